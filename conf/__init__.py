@@ -1,0 +1,1 @@
+"""Settings: the schema of each command, robots, presets and shipped models."""

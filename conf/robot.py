@@ -1,0 +1,99 @@
+"""A robot is data: one MJCF, and one YAML that this module reads."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from omegaconf import MISSING
+
+from sinew.conf.errors import UserError, nearest
+from sinew.conf.settings import CONF, bounded, build, choice, read_yaml
+
+
+@dataclass
+class Joint:
+    group: str = MISSING  # figures are reported per group
+    home: float = MISSING  # rad
+    kp: float = bounded(MISSING, 1e-6)  # N m / rad
+    kd: float = bounded(MISSING, 0)  # N m s / rad
+    effort: float = bounded(MISSING, 1e-6)  # N m
+    speed: float = bounded(20.0, 1e-6)  # rad / s
+    mirror: str | None = None  # the joint that takes this one's place when left and right are swapped
+    mirror_sign: int = choice(1, -1)
+
+
+@dataclass
+class Foot:
+    body: str = MISSING
+    geoms: list[str] = MISSING
+    point: list[float] = MISSING  # m, in the body's frame
+    radius: float = 0.0  # m, the height of `point` when the foot stands on the ground
+    phase: float = bounded(0.0, 0, 1)  # share of the gait cycle by which this foot leads
+
+
+@dataclass
+class Robot:
+    name: str = MISSING
+    mjcf: str = MISSING  # relative to the YAML; absolute once loaded
+    base: str = MISSING
+    height: float = bounded(MISSING, 1e-3)  # m, of the base at the home pose with the feet on the ground
+    period: float = bounded(0.02, 1e-3, 0.1)  # s, of the policy
+    joints: dict[str, Joint] = MISSING  # by MJCF name, in the policy's order
+    feet: list[Foot] = MISSING
+    motors: list[str] = field(default_factory=list)  # joints in the hardware's order; empty means the policy's
+    terrain: str = choice("flat", "rough")  # what train-loco trains on by default
+    rs: str | None = None  # the RS model that train-loco uses by default
+    plant: str = choice("nominal", "tendon")  # the simulated robot that stands for the real one
+    protocols: list[str] = field(default_factory=lambda: ["tracking"])  # what its policies are scored on
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.joints)
+
+    @property
+    def labels(self) -> list[str]:
+        """Joint names as logs and reports give them."""
+        return [name.removesuffix("_joint") for name in self.joints]
+
+    @property
+    def motor_ids(self) -> list[int]:
+        """Entry i is the hardware's index of the policy's joint i."""
+        return [(self.motors or self.names).index(name) for name in self.joints]
+
+    @property
+    def symmetric(self) -> bool:
+        return all(joint.mirror for joint in self.joints.values())
+
+    def column(self, key: str) -> list[Any]:
+        """One field of every joint, in the policy's order."""
+        return [getattr(joint, key) for joint in self.joints.values()]
+
+
+def load_robot(name: str) -> Robot:
+    """A robot that ships with Sinew, by name, or the user's own, by the path of its YAML."""
+    shipped = {path.stem: path for path in (CONF / "robots").glob("*.yaml")}
+    path = shipped.get(name.lower(), Path(name).expanduser())
+    if not path.is_file():
+        raise UserError(f"robot={name} is neither a YAML file nor one of {sorted(shipped)}. {nearest(name, shipped)}")
+    if path.suffix.lower() in (".xml", ".urdf"):
+        raise UserError(f"robot= takes a robot YAML. Make one with: sinew new-robot {name}")
+    try:
+        robot = build(Robot, read_yaml(path))
+        robot.mjcf = str((path.parent / robot.mjcf).resolve())
+        _check(robot)
+    except UserError as error:
+        raise UserError(f"In {path}: {error}") from None
+    return robot
+
+
+def _check(robot: Robot) -> None:
+    if not Path(robot.mjcf).is_file():
+        raise UserError(f"mjcf names {robot.mjcf}, which does not exist.")
+    if not robot.joints or not robot.feet:
+        raise UserError("a robot needs joints and feet.")
+    if robot.motors and sorted(robot.motors) != sorted(robot.joints):
+        raise UserError("motors must list every joint once.")
+    for name, joint in robot.joints.items():
+        twin = robot.joints.get(joint.mirror or "")
+        if joint.mirror and (twin is None or twin.mirror != name or twin.mirror_sign != joint.mirror_sign):
+            raise UserError(f"{name} mirrors {joint.mirror}, which does not mirror it back with the same sign.")

@@ -1,0 +1,1 @@
+"""Experience: rollouts from a task or a robot, and joint logs."""

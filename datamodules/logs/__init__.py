@@ -1,0 +1,1 @@
+"""Joint logs as people record them."""

@@ -1,0 +1,1 @@
+"""Commands: parse, build a run, start it here or on Ray, report."""

@@ -1,0 +1,1 @@
+"""From an MJCF or URDF to a robot YAML."""

@@ -1,0 +1,1 @@
+"""The collect and train-rs commands."""

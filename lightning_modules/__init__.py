@@ -1,0 +1,1 @@
+"""Learning: PPO once, and the trainers built on it."""

@@ -1,0 +1,1 @@
+"""Physics and rewards: Isaac Lab tasks, the CPU solver and the plants that policies are scored on."""

@@ -1,0 +1,1 @@
+"""Shoes, SafeBox and the one-robot adaptation task."""

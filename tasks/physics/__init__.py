@@ -1,0 +1,1 @@
+"""The bridge between Isaac Lab and MuJoCo's two engines."""

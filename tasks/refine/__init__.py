@@ -1,0 +1,1 @@
+"""The refined simulation, and the replay task that trains it."""
