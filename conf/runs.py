@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from sinew.conf.errors import UserError
-from sinew.conf.settings import CONF
+from sinew.conf.robot import Robot, load_robot
+from sinew.conf.settings import CONF, read_yaml
 
 SHIPPED = CONF / "shipped"
 
@@ -35,3 +36,9 @@ def _tracked_folder(run_id: str) -> Path:
     if not (folder / "config.yaml").is_file():
         raise UserError(f"MLflow run {run_id} was written to {folder}, which is gone. Name the run's folder instead.")
     return folder
+
+
+def run_robot(folder: Path) -> Robot:
+    """The robot that a run was made for: the run's own copy of a user's robot, or a shipped one."""
+    own = folder / "robot" / "robot.yaml"
+    return load_robot(str(own) if own.is_file() else read_yaml(folder / "config.yaml")["robot"])
