@@ -1,0 +1,7 @@
+# A board on two teeth.
+mass: 0.35
+friction: 0.8
+parts:
+  - {shape: box, size: [0.2, 0.08, 0.015], position: [0, 0, -0.01]}
+  - {shape: box, size: [0.02, 0.08, 0.04], position: [0.055, 0, -0.05]}
+  - {shape: box, size: [0.02, 0.08, 0.04], position: [-0.055, 0, -0.05]}
