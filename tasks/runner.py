@@ -69,6 +69,15 @@ class Controller:
     def width(self) -> int:
         return sum(term.frames.size for term in self.terms)
 
+    def slots(self) -> list[np.ndarray]:
+        """For each term, the indices (history, width) of its frames in the observation."""
+        index = np.arange(self.width)
+        if self.by_frame:
+            ends = np.cumsum([term.frames.shape[1] for term in self.terms])
+            return np.split(index.reshape(-1, ends[-1]), ends[:-1], axis=1)
+        parts = np.split(index, np.cumsum([term.frames.size for term in self.terms])[:-1])
+        return [part.reshape(term.frames.shape) for part, term in zip(parts, self.terms, strict=True)]
+
     def reset(self) -> None:
         self.action = np.zeros(len(self.joints))
         self.calls = 0
@@ -113,7 +122,7 @@ class Controller:
             if name not in (known := [*FIXED_WIDTHS, *JOINT_TERMS]):
                 raise UserError(f"Unknown observation term '{name}'. {nearest(name, known)}")
             params = entry.get("params") or {}
-            width = FIXED_WIDTHS.get(name) or len(self.joints[_subset(params)])
+            width = FIXED_WIDTHS.get(name) or len(self.joints[joint_subset(params)])
             length = len(self.terms[0].frames) if self.by_frame and self.terms else entry.get("history_length") or 1
             scale = np.array(entry.get("scale") or 1.0, float)
             frames = np.zeros((length, width), np.float32)
@@ -132,11 +141,11 @@ class Controller:
                 angle = 2 * np.pi * (self.calls + 2) * self.period / term.params["period"]
                 return np.array([np.sin(angle), np.cos(angle)]) * (command @ command >= STANDING**2)
             case "joint_pos":
-                return reading.joint_pos[self.joints][_subset(term.params)]
+                return reading.joint_pos[self.joints][joint_subset(term.params)]
             case "joint_pos_rel":
-                return (reading.joint_pos[self.joints] - self.default)[_subset(term.params)]
+                return (reading.joint_pos[self.joints] - self.default)[joint_subset(term.params)]
             case "joint_vel_rel":
-                return reading.joint_vel[self.joints][_subset(term.params)]
+                return reading.joint_vel[self.joints][joint_subset(term.params)]
             case "last_action":
                 return self.action
         return command
@@ -168,6 +177,6 @@ class Runner(Controller):
         return self.target(outputs[0][0])
 
 
-def _subset(params: Mapping[str, Any]) -> list[int] | slice:
+def joint_subset(params: Mapping[str, Any]) -> list[int] | slice:
     ids = (params.get("asset_cfg") or {}).get("joint_ids")
     return ids if isinstance(ids, list) else slice(None)

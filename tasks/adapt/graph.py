@@ -54,7 +54,7 @@ def check_layers(model: ModelProto) -> None:
 def splice(model: ModelProto, tensor: str, module: torch.nn.Module, widths: dict[str, int]) -> ModelProto:
     """A copy of `model` in which whatever read `tensor` reads what `module` makes of the tensors in `widths`.
 
-    A name that the graph lacks becomes an input. If `tensor` is an input that `module` does not read, it is one no more.
+    A name that the graph lacks becomes an input. An input `tensor` that `module` does not read is one no more.
     """
     model = deepcopy(model)
     graph = model.graph

@@ -1,0 +1,116 @@
+"""Small networks that correct a frozen policy at every step: FiLM, the linear adapter and a residual."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from sinew.tasks.adapt.graph import expose, find_head, open_session, splice
+from sinew.tasks.adapt.importer import Policy
+from sinew.tasks.runner import Controller
+
+NUDGE = "nudge"
+TYPICAL = {"joint_vel_rel": 20.0, "base_ang_vel": 4.0}  # rad/s; the other terms are of order one
+
+
+class Site:
+    """The frozen policy's last linear layer, where corrections enter. What follows it, such as a clip, still applies.
+
+    Its features are the newest frame of the observation, then the layer's input, then its output.
+    """
+
+    def __init__(self, policy: Policy, controller: Controller) -> None:
+        self.policy, self.width = policy, controller.width
+        self.hidden, self.head, self.weight = find_head(policy.model, len(controller.joints))
+        self.index = np.concatenate([slots[-1] for slots in controller.slots()])
+        spans = [np.ones(term.frames.shape[1]) * term.scale * TYPICAL.get(term.name, 1.0) for term in controller.terms]
+        self.span = np.where(span := np.concatenate(spans), span, 1.0).astype(np.float32)
+        self.actions, units = self.weight.shape
+        self.widths = [len(self.index), units, self.actions]
+        model = splice(policy.model, self.head, _Sum(), {self.head: self.actions, NUDGE: self.actions})
+        inner = {self.hidden: units} | ({} if self.head == policy.output else {self.head: self.actions})
+        self.session = open_session(expose(model, inner))
+
+    def features(self, obs: np.ndarray) -> np.ndarray:
+        feed = {self.policy.input: obs[None], NUDGE: np.zeros((1, self.actions), np.float32)}
+        hidden, head = self.session.run([self.hidden, self.head], feed)
+        return np.concatenate([obs[self.index] / self.span, hidden[0], head[0]])
+
+    def action(self, obs: np.ndarray, nudge: np.ndarray) -> np.ndarray:
+        """The policy's action when `nudge` is added to the layer's output."""
+        return self.session.run([self.policy.output], {self.policy.input: obs[None], NUDGE: nudge[None]})[0][0]
+
+    def close(self, correction: nn.Module) -> Policy:
+        """The policy with `correction`, a function from features to a nudge, inside its graph."""
+        widths = {self.policy.input: self.width, self.hidden: self.widths[1], self.head: self.actions}
+        return Policy(splice(self.policy.model, self.head, _Corrected(self, correction), widths), self.policy.deploy)
+
+
+class Film(nn.Module):
+    """The paper's modules. FiLM scales and shifts the last hidden layer; the adapter is affine in the action.
+
+    Both start as the identity, and both are bounded, since the action comes back as an input.
+    """
+
+    def __init__(self, site: Site, *, film: bool, adapter: bool, bound: float) -> None:
+        super().__init__()
+        frame, hidden, actions = self.widths = site.widths
+        self.bound = bound
+        self.register_buffer("head", torch.tensor(site.weight.T), persistent=False)
+        self.generator = zero_mlp(frame, 16, 2 * hidden) if film else None
+        self.adapter = _zeroed(nn.Linear(actions, actions)) if adapter else None
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        frame, hidden, action = features.split(self.widths, -1)
+        nudge = torch.zeros_like(action)
+        if self.generator is not None:
+            gain, shift = self.generator(frame).split([self.widths[1]] * 2, -1)
+            nudge = self._bounded((gain * hidden + shift) @ self.head)
+        if self.adapter is not None:
+            nudge = nudge + self._bounded(self.adapter(action + nudge))
+        return nudge
+
+    def _bounded(self, nudge: torch.Tensor) -> torch.Tensor:
+        return self.bound * torch.tanh(nudge / self.bound)
+
+
+class Residual(nn.Module):
+    """The baselines' network: from the newest frame and the frozen action, an action to add."""
+
+    def __init__(self, site: Site, bound: float) -> None:
+        super().__init__()
+        frame, _, actions = self.widths = site.widths
+        self.bound = bound
+        self.net = zero_mlp(frame + actions, 160, actions)
+
+    def unbounded(self, features: torch.Tensor) -> torch.Tensor:
+        frame, _, action = features.split(self.widths, -1)
+        return self.net(torch.cat([frame, action], -1))
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return self.bound * torch.tanh(self.unbounded(features))
+
+
+def zero_mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
+    """Two hidden layers, and an output that starts at zero."""
+    hidden = nn.Linear(inputs, width), nn.ELU(), nn.Linear(width, width), nn.ELU()
+    return nn.Sequential(*hidden, _zeroed(nn.Linear(width, outputs)))
+
+
+def _zeroed(layer: nn.Linear) -> nn.Linear:
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class _Sum(nn.Module):
+    def forward(self, head: torch.Tensor, nudge: torch.Tensor) -> torch.Tensor:
+        return head + nudge
+
+
+class _Corrected(nn.Module):
+    def __init__(self, site: Site, correction: nn.Module) -> None:
+        super().__init__()
+        self.index, self.span, self.correction = torch.tensor(site.index), torch.tensor(site.span), correction
+
+    def forward(self, obs: torch.Tensor, hidden: torch.Tensor, head: torch.Tensor) -> torch.Tensor:
+        return head + self.correction(torch.cat([obs.index_select(1, self.index) / self.span, hidden, head], -1))

@@ -1,0 +1,77 @@
+"""Commands that practise every direction and speed while the robot stays inside a box."""
+
+import math
+
+import numpy as np
+
+from sinew.conf.adapt import Box
+
+CANDIDATES = 12  # waypoints drawn in search of one far enough away to reach cruise speed
+LOOK_AHEAD = 0.6  # s
+SMOOTHING = 0.2  # s; takes the sway of the gait out of the measured velocity
+RETURN_SPEED = 0.5  # m/s
+DRIFT_GAIN = 1.5  # m/s of command for each m/s of velocity error, on the way back from the edge
+STEERING = 1.0  # rad/s for each rad off the heading
+
+
+class SafeBox:
+    """Steers on the measured position at every step. The box is centred on the origin, with its length along x."""
+
+    def __init__(self, box: Box, period: float, ranges: np.ndarray, random: np.random.Generator) -> None:
+        """`ranges` (2, 3) holds the lowest and the highest command that the policy takes."""
+        self.box, self.period, self.random = box, period, random
+        self.limits = command_limits(box, ranges)
+        self.half = np.array([box.half_length, box.half_width])
+        self.leg = 0
+        self.reset()
+
+    def reset(self) -> None:
+        self.velocity = np.zeros(2)  # world frame
+        self.waypoint, self.speed, self.heading = np.zeros(2), 0.0, 0.0
+        self.time = math.inf
+        self.returning = False
+
+    def outside(self, position: np.ndarray) -> bool:
+        return bool((abs(position[:2]) > self.half).any())
+
+    def command(self, position: np.ndarray, yaw: float, velocity: np.ndarray, drift: float = 0.0) -> np.ndarray:
+        """vx, vy and yaw rate. `velocity` is in the base's frame, and `drift` bounds the error of `position`."""
+        position = position[:2]
+        to_world = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
+        self.velocity += (to_world @ velocity[:2] - self.velocity) * min(1.0, self.period / SMOOTHING)
+        self.time += self.period
+        room = np.maximum(self.half - drift - self.box.margin, 0.1)
+        overrun = (abs(position + LOOK_AHEAD * self.velocity) - room).max()
+        if overrun > self.box.margin / 3 and not self.returning:
+            self._start(np.zeros(2), RETURN_SPEED, math.atan2(-position[1], -position[0]), returning=True)
+        if self.returning:
+            done = overrun < 0 and (abs(position) < room).all()
+        else:
+            done = self.time > self.box.leg or math.dist(position, self.waypoint) < self.speed * LOOK_AHEAD / 2
+        if done:
+            self._draw(position, yaw, room)
+
+        wanted = (self.waypoint - position) * self.speed / max(math.dist(position, self.waypoint), 1e-6)
+        if self.returning:
+            wanted += DRIFT_GAIN * (wanted - self.velocity)
+        turn = STEERING * math.remainder(self.heading - yaw, math.tau)
+        return np.clip([*(wanted @ to_world), turn], *self.limits)
+
+    def _draw(self, position: np.ndarray, yaw: float, room: np.ndarray) -> None:
+        speed = self.random.uniform(self.box.slowest, self.box.fastest)
+        points = self.random.uniform(-room, room, (CANDIDATES, 2))
+        reach = np.minimum(np.linalg.norm(points - position, axis=1), speed * (self.box.leg + LOOK_AHEAD / 2))
+        # Half of the legs keep their heading, since most walking is straight.
+        turn = self.random.uniform(-1, 1) * self.random.integers(2)
+        self._start(points[reach.argmax()], speed, yaw + turn, returning=False)
+
+    def _start(self, waypoint: np.ndarray, speed: float, heading: float, *, returning: bool) -> None:
+        self.waypoint, self.speed, self.heading, self.returning = waypoint, speed, heading, returning
+        self.time = 0.0
+        self.leg += 1
+
+
+def command_limits(box: Box, ranges: np.ndarray) -> np.ndarray:
+    """(2, 3): the box's limits, within the policy's own."""
+    highest = np.array([box.fastest, box.sideways, box.turn])
+    return np.clip([-highest, highest], *ranges)

@@ -1,0 +1,84 @@
+"""One robot walking in its box, under whichever behaviour a learner gives it."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from sinew.conf.adapt import Box
+from sinew.conf.errors import UserError
+from sinew.tasks.adapt.safebox import SafeBox
+from sinew.tasks.plant import Reading, into_base, roll_pitch_yaw
+from sinew.tasks.runner import DOWN, Controller
+
+type Row = dict[str, Any]
+type Behaviour = Callable[[np.ndarray, int, bool], tuple[np.ndarray, Row]]
+"""From an observation, the number of the leg and whether to explore: an action, and what to record of the choice."""
+
+
+class Walker(Protocol):
+    """All that learning sees of a robot, simulated or real. Its shoes are not part of it."""
+
+    def reset(self, *, pose: np.ndarray) -> None: ...
+    def set_gains(self, kp: np.ndarray, kd: np.ndarray) -> None: ...
+    def step(self, target: np.ndarray, seconds: float) -> None: ...
+    def read(self) -> Reading: ...
+    @property
+    def position(self) -> np.ndarray: ...
+    @property
+    def velocity(self) -> np.ndarray: ...
+    @property
+    def fallen(self) -> bool: ...
+
+
+class Walk:
+    """After a fall or a step out of the box, the robot is put back at the centre; a real one, by a person."""
+
+    def __init__(self, robot: Walker, controller: Controller, box: Box, random: np.random.Generator) -> None:
+        self.robot, self.controller = robot, controller
+        self.box = SafeBox(box, controller.period, controller.limits, random)
+        self.standing = False
+
+    def step(self, behaviour: Behaviour) -> Row:
+        """One control step. `velocity` is from before it; `next_velocity`, `gyro`, `tilt` and `position` from after."""
+        if not self.standing:
+            self._stand()
+        action, choice = behaviour(self.obs, self.box.leg, not self.box.returning)
+        if not np.isfinite(action).all():
+            raise UserError("The policy's action is not finite, so it was not sent to the robot.")
+        row = {"obs": self.obs, "command": self.command, "velocity": self.velocity, "leg": self.box.leg, **choice}
+        self.robot.step(self.controller.target(action), self.controller.period)
+        reading = self._observe()
+        fell, left = self.robot.fallen, self.box.outside(self.position)
+        # Only a robot that reckons its position from its legs has a drift, and has to be carried back.
+        lost = self._drift > self.box.half.min() - 1.5 * self.box.box.margin
+        if (left or lost) and not fell and hasattr(self.robot, "recentre"):
+            self.robot.recentre()
+        self.standing = not (fell or left or lost)
+        return row | {
+            "next_obs": self.obs,
+            "next_velocity": self.velocity,
+            "gyro": reading.gyro,
+            "tilt": np.arccos(min(1.0, -into_base(reading.quat, DOWN)[2])),
+            "position": self.position[:2],
+            "fell": fell,
+            "left": left,
+            "ended": not self.standing,
+        }
+
+    @property
+    def _drift(self) -> float:
+        return getattr(self.robot, "drift", 0.0)
+
+    def _stand(self) -> None:
+        self.robot.reset(pose=self.controller.home)
+        self.robot.set_gains(self.controller.kp, self.controller.kd)
+        self.controller.reset()
+        self.box.reset()
+        self._observe()
+
+    def _observe(self) -> Reading:
+        reading, self.position, self.velocity = self.robot.read(), self.robot.position, self.robot.velocity
+        self.command = self.box.command(self.position, roll_pitch_yaw(reading.quat)[2], self.velocity, self._drift)
+        self.obs = self.controller.observe(reading, self.command)
+        return reading
