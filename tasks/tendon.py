@@ -35,9 +35,9 @@ class Drive:
 
 
 DRIVES = {
-    "hip": Drive(0.13, 0.9, 1.2, 0.018),
+    "hip": Drive(0.14, 1.2, 1.1, 0.018),
     "knee": Drive(0.07, 0.8, 1.2, 0.018, Tendon(600, 2.5e5, 1.0, 0.008)),
-    "ankle": Drive(0.08, 0.3, 0.5, 0.020, Tendon(300, 1.2e5, 0.4, 0.012, coupling=0.14)),
+    "ankle": Drive(0.1, 0.35, 0.4, 0.020, Tendon(300, 1.2e5, 0.4, 0.012, coupling=0.16)),
 }
 DRIFT = 0.15  # share by which friction and slack wander
 DRIFT_PERIOD = 47.0  # s

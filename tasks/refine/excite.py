@@ -39,6 +39,27 @@ def excitation(robot: Robot, seconds: float, speed: float, seed: int) -> np.ndar
     return np.concatenate(bursts)
 
 
+class Governor:
+    """Eases the targets toward home while a joint nears its speed limit, as one can when it resonates."""
+
+    ALARM = 0.8  # share of the limit
+    FALL = 0.12  # of the full motion, each period
+    RISE = 0.01
+
+    def __init__(self, robot: Robot, speed: float) -> None:
+        self.home = self.last = np.array(robot.column("home"), float)
+        self.alarm = self.ALARM * np.array(robot.column("speed"))
+        self.stride = speed * np.array(robot.column("speed")) * PERIOD
+        self.level = 1.0
+
+    def __call__(self, planned: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+        change = -self.FALL if (np.abs(velocity) > self.alarm).any() else self.RISE
+        self.level = min(1.0, max(0.0, self.level + change))
+        eased = self.home + self.level * (planned - self.home)
+        self.last = np.clip(eased, self.last - self.stride, self.last + self.stride)
+        return self.last
+
+
 def _schedule(count: int, random: np.random.Generator) -> np.ndarray:
     """Rows of (amplitude, frequency): gentle bursts first, then vigorous ones that sweep the whole band."""
     gentle = np.linspace(0, 1, count - count // 2)

@@ -1,0 +1,79 @@
+"""An RS model: what the logs taught about one robot's joints, and its file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Self
+
+import mujoco
+import numpy as np
+import torch
+
+from sinew.conf.errors import UserError
+from sinew.conf.robot import Robot
+from sinew.conf.runs import find_run
+from sinew.tasks.model import robot_spec
+from sinew.tasks.refine.policy import POLICIES, Policy
+
+FILE = "rs.pt"
+VERSION = 1
+
+
+@dataclass
+class RsModel:
+    """Joint arrays are in the order of `joints`, and replace the MJCF's values."""
+
+    robot: str
+    joints: list[str]
+    armature: np.ndarray  # kg m^2
+    damping: np.ndarray  # N m s / rad
+    friction: np.ndarray  # N m
+    delay: float  # s, of the targets
+    period: float  # s, between calls of the policy
+    policy: Policy | None = None
+
+    @classmethod
+    def nominal(cls, robot: Robot) -> Self:
+        """The model that changes nothing."""
+        model = robot_spec(robot).compile()
+        dofs = [model.joint(name).dofadr[0] for name in robot.names]
+        values = (model.dof_armature[dofs], model.dof_damping[dofs], model.dof_frictionloss[dofs])
+        return cls(robot.name, robot.names, *values, delay=0.0, period=robot.period)
+
+    def edit(self, spec: mujoco.MjSpec) -> None:
+        """Write the armature, damping and friction into a robot's model."""
+        for index, name in enumerate(self.joints):
+            joint = spec.joint(name)
+            joint.armature = self.armature[index]
+            joint.damping[0] = self.damping[index]
+            joint.frictionloss = self.friction[index]
+
+    def save(self, path: Path) -> None:
+        saved = {key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in vars(self).items()}
+        if self.policy is not None:
+            method = next(name for name, kind in POLICIES.items() if isinstance(self.policy, kind))
+            saved["policy"] = (method, {key: value.cpu() for key, value in self.policy.state_dict().items()})
+        torch.save({"version": VERSION, **saved}, path)
+
+
+def load_rs(run: str, robot: Robot) -> RsModel:
+    """The RS model of a RUN, which must have been fitted to `robot`."""
+    path = find_run(run) / FILE
+    if not path.is_file():
+        raise UserError(f"{run} holds no RS model ({FILE}). Name a finished run of train-rs.")
+    try:
+        saved = torch.load(path, weights_only=True)
+    except (OSError, EOFError, RuntimeError, UnpicklingError):
+        raise UserError(f"{path} is damaged, or is not an RS model.") from None
+    if saved.pop("version", None) != VERSION:
+        raise UserError(f"{path} is not in version {VERSION} of the RS format. Run train-rs again.")
+    if saved["robot"] != robot.name:
+        raise UserError(f"The RS model {run} was fitted to the robot {saved['robot']}, not to {robot.name}.")
+    if saved["joints"] != robot.names:
+        raise UserError(f"The RS model {run} has the joints {saved['joints']}, and {robot.name} has {robot.names}.")
+    model = RsModel(**saved | {key: np.array(saved[key]) for key in ("armature", "damping", "friction")})
+    if saved["policy"]:
+        method, weights = saved["policy"]
+        model.policy = POLICIES[method](len(model.joints))
+        model.policy.load_state_dict(weights)
+    return model

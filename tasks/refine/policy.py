@@ -1,0 +1,128 @@
+"""The networks that adjust each joint's PD loop, and the history that they read.
+
+Both read frames (..., HISTORY, 3, J), oldest first, of position, velocity and load. Load is kp times the tracking error.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+HISTORY = 4
+SPAN = 0.2  # the multiplier stays within this of 1
+POSITION, VELOCITY, LOAD = range(3)
+
+
+class JointResidual(nn.Module):
+    """A small network a joint, which gives a multiplier and a torque. It starts as no change at all.
+
+    It sees its own history and the joints next to it in the limb. Inputs are clamped to the range of the logs.
+    """
+
+    FEATURES = 2 * HISTORY + 5
+    WIDTH = 24
+    neighbours: Tensor  # (2, J): the joint above and the joint below
+    low: Tensor  # (J, 1, FEATURES)
+    high: Tensor
+    mean: Tensor
+    gain: Tensor  # one over the standard deviation, or zero for a feature that is left out
+    peak_load: Tensor  # N m, (J,): the most that the logs showed
+    peak_torque: Tensor  # N m, (J,): the most that the network may add
+
+    def __init__(self, joints: int) -> None:
+        super().__init__()
+        self.joints = joints
+        self.actions = 2 * joints
+        self.register_buffer("neighbours", torch.arange(joints).repeat(2, 1))
+        for name in ("low", "high", "mean", "gain"):
+            self.register_buffer(name, torch.zeros(joints, 1, self.FEATURES))
+        for name in ("peak_load", "peak_torque"):
+            self.register_buffer(name, torch.ones(joints))
+        shapes = [(self.FEATURES, self.WIDTH), (self.WIDTH, self.WIDTH), (self.WIDTH, 2)]
+        self.weights = nn.ParameterList(torch.randn(joints, *shape) / shape[0] ** 0.5 for shape in shapes)
+        self.biases = nn.ParameterList(torch.zeros(joints, 1, shape[1]) for shape in shapes)
+        nn.init.zeros_(self.weights[-1])
+
+    def features(self, frames: Tensor) -> Tensor:
+        """(J, N, FEATURES). The last five are the position, then position and velocity above and below."""
+        frames = frames.reshape(-1, *frames.shape[-3:]).permute(3, 0, 2, 1)
+        now = frames[:, :, :LOAD, -1]
+        return torch.cat([frames[:, :, VELOCITY:].flatten(2), now[..., :VELOCITY], *now[self.neighbours]], dim=2)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        values = (self.features(frames).clamp(self.low, self.high) - self.mean) * self.gain
+        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            values = torch.baddbmm(bias, values.tanh() if layer else values, weight)
+        return values.permute(1, 2, 0).reshape(*frames.shape[:-3], -1)
+
+    def decode(self, action: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """The multiplier, and the torque in N m."""
+        multiplier, torque = action.tanh().chunk(2, dim=-1)
+        # Past the loads of the logs the multiplier fades, so that it never adds more torque than it did in them.
+        fade = self.peak_load / frames[..., -1, LOAD, :].abs().maximum(self.peak_load)
+        return 1 + SPAN * fade * multiplier, self.peak_torque * torque
+
+
+class PaperMultiplier(nn.Module):
+    """RSR's policy (section 4.1): an encoder of positions and velocities, an actor, and a clamped multiplier."""
+
+    HIDDEN = (256, 128)
+    LATENT = 16
+    mean: Tensor  # (2, J)
+    gain: Tensor
+
+    def __init__(self, joints: int) -> None:
+        super().__init__()
+        self.joints = joints
+        self.actions = joints
+        self.register_buffer("mean", torch.zeros(2, joints))
+        self.register_buffer("gain", torch.ones(2, joints))
+        self.encoder = _layers([HISTORY * 2 * joints, *self.HIDDEN, self.LATENT])
+        self.actor = _layers([2 * joints + self.LATENT, *self.HIDDEN, joints])
+
+    def forward(self, frames: Tensor) -> Tensor:
+        states = ((frames[..., :LOAD, :] - self.mean) * self.gain).flatten(-2)
+        return self.actor(torch.cat([states[..., -1, :], self.encoder(states.flatten(-2))], dim=-1))
+
+    def decode(self, action: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
+        return 1 + SPAN * action.clamp(-1, 1), torch.zeros_like(action)
+
+
+type Policy = JointResidual | PaperMultiplier
+POLICIES: dict[str, type[Policy]] = {"rs": JointResidual, "paper": PaperMultiplier}
+
+
+class History:
+    """The last frames of each environment. After a reset, the first frame stands for those before it."""
+
+    def __init__(self, count: int, joints: int, device: torch.device | str = "cpu") -> None:
+        self.frames = torch.zeros(count, HISTORY, 3, joints, device=device)
+        self.fresh = torch.ones(count, 1, 1, 1, dtype=torch.bool, device=device)
+
+    def reset(self, env_ids: Tensor | Sequence[int] | slice) -> None:
+        self.fresh[env_ids] = True
+
+    def push(self, position: Tensor, velocity: Tensor, load: Tensor) -> Tensor:
+        frame = torch.stack([position, velocity, load], dim=1)[:, None].float().nan_to_num()
+        self.frames = torch.where(self.fresh, frame, torch.cat([self.frames[:, 1:], frame], dim=1))
+        self.fresh.zero_()
+        return self.frames
+
+
+class Refiner(History):
+    """A frozen policy with its history. Call it once an RS period."""
+
+    def __init__(self, policy: Policy, count: int, device: torch.device | str = "cpu") -> None:
+        super().__init__(count, policy.joints, device)
+        self.policy = policy.to(device)
+
+    @torch.no_grad()
+    def __call__(self, position: Tensor, velocity: Tensor, load: Tensor) -> tuple[Tensor, Tensor]:
+        """The multiplier on both PD gains and the torque to add, each (N, J). `load` is kp (target - position)."""
+        frames = self.push(position, velocity, load)
+        return self.policy.decode(self.policy(frames), frames)
+
+
+def _layers(widths: Sequence[int]) -> nn.Sequential:
+    layers = [layer for pair in zip(widths, widths[1:], strict=False) for layer in (nn.Linear(*pair), nn.ELU())]
+    return nn.Sequential(*layers[:-1])

@@ -1,0 +1,68 @@
+"""Seconds of a joint log, ready to be replayed side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+SECONDS = 1.0  # of a window
+STEP = 0.002  # s, of the physics and the PD loop
+STEPS = round(SECONDS / STEP)
+LEAD = 26  # steps of targets kept from before a window, for a delay to reach back to
+MAX_DELAY = (LEAD - 1) * STEP
+SAMPLES = 200  # logged rows compared in a window
+
+
+@dataclass
+class Windows:
+    target: np.ndarray  # rad, (N, LEAD + STEPS, J): the mean of the logged target over each step
+    time: np.ndarray  # s from the window's start, (N, SAMPLES): of the logged rows nearest to an even grid
+    position: np.ndarray  # rad, (N, SAMPLES, J), as logged at those times
+    start: np.ndarray  # (N, 2, J): logged position and velocity at time zero
+    kp: np.ndarray  # (N, J)
+    kd: np.ndarray  # (N, J)
+    speed: np.ndarray  # rad / s, (N,): RMS of the target's
+
+    def __len__(self) -> int:
+        return len(self.speed)
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(*(getattr(self, entry.name)[index] for entry in fields(self)))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, entry.name) for part in parts]) for entry in fields(cls)))
+
+    def spread(self, count: int) -> Self:
+        """At most `count` windows, evenly from the slowest to the fastest."""
+        ranks = np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(int)
+        return self[np.argsort(self.speed, kind="stable")[ranks]]
+
+    def delayed(self, delay: float) -> np.ndarray:
+        """The target that the PD loop sees in each step, (N, STEPS, J). It is continuous in `delay`."""
+        steps, share = divmod(delay / STEP, 1)
+        first = LEAD - int(steps)
+        return (1 - share) * self.target[:, first:][:, :STEPS] + share * self.target[:, first - 1 :][:, :STEPS]
+
+    def error(self, path: np.ndarray) -> np.ndarray:
+        """Simulated minus logged position, (N, SAMPLES, J), for a `path` (N, STEPS + 1, J) that starts at time zero."""
+        steps = self.time[..., None] / STEP
+        before = np.minimum(steps.astype(int), STEPS - 1)
+        left, right = np.take_along_axis(path, before, 1), np.take_along_axis(path, before + 1, 1)
+        return left + (steps - before) * (right - left) - self.position
+
+
+def rms(values: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(np.square(values))))
+
+
+def figures(name: str, error: np.ndarray, windows: Windows, groups: Sequence[str]) -> dict[str, float]:
+    """`rmse/<name>`, and the same for each joint group in the slower and the faster half of the windows."""
+    order = np.argsort(windows.speed, kind="stable")
+    halves = {"low": order[: (len(order) + 1) // 2], "high": order[len(order) // 2 :]}
+    result = {f"rmse/{name}": rms(error)}
+    for group in dict.fromkeys(groups):
+        for half, chosen in halves.items():
+            result[f"rmse/{name}/{group}/{half}"] = rms(error[chosen][..., np.array(groups) == group])
+    return result
