@@ -9,6 +9,7 @@ from sinew.conf.robot import Robot, load_robot
 from sinew.conf.settings import CONF, read_yaml
 
 SHIPPED = CONF / "shipped"
+CHECKPOINT = Path("checkpoints/last.ckpt")
 
 
 def tracking_uri() -> str:

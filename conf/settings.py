@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, cast
 
@@ -49,7 +49,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def as_dict(settings: Any) -> dict[str, Any]:
     """Plain containers, which `build` reads back."""
-    return cast(dict[str, Any], OmegaConf.to_container(OmegaConf.structured(settings)))
+    return asdict(settings)
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

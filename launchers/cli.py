@@ -1,5 +1,6 @@
 """The `sinew` command. It imports a command's code only once its settings have been accepted."""
 
+import gc
 import os
 import sys
 from dataclasses import dataclass
@@ -57,6 +58,7 @@ def run(name: str, words: list[str]) -> None:
     if command.positional and words and "=" not in words[0]:
         words = [f"{command.positional}={words[0]}", *words[1:]]
     settings = parse(schema, words)
+    gc.set_threshold(200_000, 20, 100)  # the default has it walk the libraries' objects again and again as they load
     resolve_name(f"sinew.launchers.{command.function}")(settings)
 
 

@@ -1,9 +1,13 @@
 """A robot's MJCF, made ready to simulate."""
 
+import shutil
 from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import mujoco
+import yaml
 
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.robot import Robot
@@ -35,6 +39,21 @@ def robot_spec(robot: Robot, *, fixed_base: bool = False) -> mujoco.MjSpec:
 def add_ground(spec: mujoco.MjSpec, **attributes: Any) -> mujoco.MjsGeom:
     """A fixed geom that the robot collides with, whatever the defaults of its MJCF."""
     return spec.worldbody.add_geom(**{"contype": 1, "conaffinity": 1, "condim": 3, **attributes})
+
+
+def save_robot(robot: Robot, folder: Path) -> None:
+    """Write robot.yaml and robot.xml, with the meshes and textures that it names, so that the folder stands alone."""
+    spec = mujoco.MjSpec.from_file(robot.mjcf)
+    folder.mkdir(parents=True)
+    for assets, directory in ((spec.meshes, spec.meshdir), (spec.textures, spec.texturedir)):
+        for index, asset in enumerate(asset for asset in assets if asset.file):
+            source = Path(spec.modelfiledir, directory, asset.file)
+            asset.name = asset.name or source.stem
+            asset.file = f"{index}-{source.name}"
+            shutil.copyfile(source, folder / asset.file)
+    spec.modelfiledir, spec.meshdir, spec.texturedir = str(folder), "", ""
+    (folder / "robot.xml").write_text(spec.to_xml())
+    (folder / "robot.yaml").write_text(yaml.safe_dump(asdict(robot) | {"mjcf": "robot.xml"}, sort_keys=False))
 
 
 def _check_names(robot: Robot, spec: mujoco.MjSpec) -> None:

@@ -1,0 +1,16 @@
+"""Settings of `export` and `ui`."""
+
+from dataclasses import dataclass
+
+from sinew.conf.settings import Settings, bounded
+
+
+@dataclass
+class Export(Settings):
+    run: str = "go2"  # a run folder, an MLflow run id or a shipped model
+    out: str | None = None  # a new folder; by default one under runs/
+
+
+@dataclass
+class Ui(Settings):
+    port: int = bounded(5000, 1, 65535)

@@ -1,0 +1,173 @@
+"""PPO, once: TorchRL's `GAE` and `ClipPPOLoss` in a LightningModule. A batch is a rollout, and a step is its update."""
+
+import math
+from time import perf_counter
+from typing import Any
+
+import torch
+from lightning import LightningModule
+from tensordict import TensorDict
+from tensordict.nn import ProbabilisticTensorDictModule, TensorDictModule
+from torch import Tensor, nn
+from torchrl.objectives import ClipPPOLoss
+from torchrl.objectives.value import GAE
+
+from sinew.conf.errors import UserError
+from sinew.conf.training import PpoSettings
+from sinew.lightning_modules.networks import Normaliser
+
+RATES = 1e-5, 1e-2
+LOG_STDS = math.log(1e-3), math.log(10.0)
+
+
+class Gaussian(torch.distributions.Independent):
+    def __init__(self, loc: Tensor, scale: Tensor) -> None:
+        super().__init__(torch.distributions.Normal(loc, scale, validate_args=False), 1, validate_args=False)
+
+
+class Ppo(LightningModule):
+    """Trains `actor`, from `policy` observations to mean actions, and `critic`, from `critic` observations to values.
+
+    A subclass changes what the actor is given (`mean`) or adds to what is minimised (`loss`).
+    """
+
+    def __init__(
+        self, settings: PpoSettings, actor: nn.Module, critic: nn.Module, actions: int, normalise: dict[str, int]
+    ) -> None:
+        """`normalise` gives the width of each observation, of `policy` and `critic`, that is to be standardised."""
+        super().__init__()
+        self.automatic_optimization = False
+        self.settings, self.actor, self.critic = settings, actor, critic
+        self.log_std = nn.Parameter(torch.full((actions,), math.log(settings.std)))
+        self.normalisers = nn.ModuleDict({key: Normaliser(width) for key, width in normalise.items()})
+        self.progress = 0.0  # share of the budget spent, which `fit` keeps up to date
+        objective = ClipPPOLoss(
+            ProbabilisticTensorDictModule(
+                ["loc", "scale"], ["action"], distribution_class=Gaussian, return_log_prob=True
+            ),
+            TensorDictModule(self.value, ["critic"], ["state_value"]),
+            clip_epsilon=settings.clip,
+            clip_value=settings.clip if settings.clip_value else None,
+            entropy_coeff=settings.entropy,
+            critic_coeff=settings.value_weight,
+            loss_critic_type="l2",
+            normalize_advantage=False,  # done below, over every worker's samples
+            log_explained_variance=False,
+            functional=False,
+        )
+        gae = GAE(gamma=settings.gamma, lmbda=settings.lam, value_network=None, vectorized=False)
+        self.torchrl = objective, gae  # in a tuple, so that their constants stay out of checkpoints
+
+    def mean(self, batch: Any) -> Tensor:
+        """Mean actions for a mapping of standardised observations."""
+        return self.actor(batch["policy"])
+
+    def loss(self, batch: TensorDict, losses: TensorDict) -> Tensor:
+        """What a minibatch minimises. Whatever is added to `losses` is logged."""
+        return losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]
+
+    def value(self, observation: Tensor) -> Tensor:
+        with self._precision():
+            return self.critic(observation).float()
+
+    @torch.no_grad()
+    def act(self, observation: dict[str, Tensor]) -> dict[str, Tensor]:
+        with self._precision():
+            loc = self.mean(observation | self._standardise(observation)).float()
+        return {"loc": loc, "action": torch.addcmul(loc, torch.randn_like(loc), self.log_std.exp())}
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam([p for p in self.parameters() if p.requires_grad], self.settings.lr, fused=True)
+
+    def on_fit_start(self) -> None:
+        for module in self.torchrl:
+            module.to(self.device)
+
+    def training_step(self, rollout: TensorDict, _: int) -> dict[str, Any]:
+        start, settings = perf_counter(), self.settings
+        samples = self.prepare(rollout)
+        old_std = self.log_std.detach().exp()
+        records = []
+        for _epoch in range(settings.epochs):
+            for rows in self.minibatches(len(samples["action"])):
+                batch = TensorDict({key: value.index_select(0, rows) for key, value in samples.items()}, [len(rows)])
+                records.append(self._descend(batch, old_std))
+        # Only now, so that the update saw the inputs that the rollout did.
+        for key, normaliser in self.normalisers.items():
+            normaliser.update(rollout[key].flatten(0, 1), self._average, self.trainer.world_size)
+
+        figures = {key: torch.stack([record[key] for record in records]).mean() for key in records[0]}
+        figures["reward/mean"] = rollout["next", "reward"].mean()
+        figures["episode/falls"] = rollout["next", "terminated"].float().mean()  # a step
+        figures["ppo/std"] = self.log_std.detach().exp().mean()
+        means = dict(zip(figures, self._average(torch.stack(list(figures.values()))).tolist(), strict=True))
+        if broken := [key for key, value in means.items() if not math.isfinite(value)]:
+            raise UserError(f"Training stopped, since {', '.join(broken)} overflowed. The last checkpoint is sound.")
+        return means | {"ppo/lr": self._optimiser().param_groups[0]["lr"], "time/update": perf_counter() - start}
+
+    @torch.no_grad()
+    def prepare(self, rollout: TensorDict) -> dict[str, Tensor]:
+        """The rollout's samples as rows, standardised, with their advantages and log-probabilities."""
+        steps = rollout.clone(False).update(self._standardise(rollout))
+        steps["state_value"] = self.value(steps["critic"])
+        steps["next", "state_value"] = self.value(self._standardise(rollout["next"])["critic"])
+        self.torchrl[1](steps)
+        advantage = steps["advantage"] - self._average(steps["advantage"].mean())
+        steps["advantage"] = advantage / (self._average(advantage.square().mean()).sqrt() + 1e-8)
+        steps["action_log_prob"] = Gaussian(steps["loc"], self.log_std.exp()).log_prob(steps["action"])
+        return {key: value.flatten(0, 1) for key, value in steps.exclude("next").items()}
+
+    def minibatches(self, count: int) -> tuple[Tensor, ...]:
+        return torch.randperm(count, device=self.device).tensor_split(min(count, self.settings.minibatches))
+
+    def _descend(self, batch: TensorDict, old_std: Tensor) -> dict[str, Tensor]:
+        old_loc, std = batch["loc"], self.log_std.exp()
+        with self._precision():
+            loc = self.mean(batch).float()
+        batch["loc"], batch["scale"] = loc, std.expand_as(loc)
+        losses = self.torchrl[0](batch)
+        loss = self.loss(batch, losses)
+        with torch.no_grad():
+            kl = ((std / old_std).log() + (old_std**2 + (loc - old_loc).square().mean(0)) / (2 * std**2) - 0.5).sum()
+        optimiser = self._optimiser()
+        optimiser.zero_grad()
+        self.manual_backward(loss)
+        # Apart, or the critic's large early gradients would shrink the actor's.
+        for group in ([self.log_std, *self.actor.parameters()], self.critic.parameters()):
+            nn.utils.clip_grad_norm_(group, self.settings.max_grad_norm, foreach=True)
+        self._steer(kl)
+        optimiser.step()
+        with torch.no_grad():
+            self.log_std.clamp_(*LOG_STDS)
+        logged = {
+            key.replace("loss_", "loss/"): value.detach() for key, value in losses.items() if key.startswith("loss_")
+        }
+        return logged | {"ppo/kl": kl}
+
+    def _steer(self, kl: Tensor) -> None:
+        """Move the learning rate so that an update changes the policy by about the target KL."""
+        if (target := self.settings.kl) is None:
+            return
+        target *= ((self.settings.kl_final or target) / target) ** self.progress
+        distance, group = self._average(kl.clone()).item(), self._optimiser().param_groups[0]
+        if distance > 2 * target:
+            group["lr"] = max(group["lr"] / 1.5, RATES[0])
+        elif 1e-2 * target < distance < target / 2:  # an update's first minibatch has moved nothing yet
+            group["lr"] = min(group["lr"] * 1.5, RATES[1])
+
+    def _standardise(self, observation: Any) -> dict[str, Tensor]:
+        keys = [key for key in ("policy", "critic") if key in observation]
+        return {
+            key: self.normalisers[key](observation[key]) if key in self.normalisers else observation[key]
+            for key in keys
+        }
+
+    def _average(self, values: Tensor) -> Tensor:
+        return self.trainer.strategy.reduce(values, reduce_op="mean")
+
+    def _optimiser(self) -> torch.optim.Optimizer:
+        return self.trainer.optimizers[0]
+
+    def _precision(self) -> torch.autocast:
+        native = self.device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.settings.bfloat16 and native)

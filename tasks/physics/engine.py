@@ -1,0 +1,197 @@
+"""MuJoCo's C engine, stepping many worlds on threads.
+
+The worlds live in float32 arrays whose first axis is the world. Each thread has one `MjModel` and one `MjData`: it
+copies a world in, steps it and copies it out, without the GIL.
+"""
+
+import copy
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import llvmlite.binding
+import mujoco
+import numpy as np
+from numba import carray, njit, types
+from numba.extending import intrinsic
+
+llvmlite.binding.load_library_permanently(str(next(Path(mujoco.__file__).parent.glob("libmujoco.*"))))
+mj_step = types.ExternalFunction("mj_step", types.void(types.intp, types.intp))
+mj_rnePostConstraint = types.ExternalFunction("mj_rnePostConstraint", types.void(types.intp, types.intp))
+mj_contactForce = types.ExternalFunction("mj_contactForce", types.void(types.intp, types.intp, types.int32, types.intp))
+
+CHUNKS_PER_THREAD = 6  # worlds differ in cost, so threads draw small lots until none is left
+
+
+class Contacts(NamedTuple):
+    """The last substep's contacts that carry a force. Arrays are (worlds, slots, ...), in the world frame."""
+
+    count: np.ndarray
+    geoms: np.ndarray
+    normal: np.ndarray  # from the first geom to the second
+    wrench: np.ndarray  # force and torque on the first geom
+    points: np.ndarray  # on each geom, in its body's frame
+
+
+class Engine:
+    def __init__(self, model: mujoco.MjModel, worlds: int, slots: int, threads: int) -> None:
+        self.worlds = worlds
+        self.models = [copy.copy(model) for _ in range(min(threads, worlds))]
+        self.datas = [mujoco.MjData(model) for model in self.models]
+        self.pool = ThreadPoolExecutor(len(self.models), "physics")
+        self.contacts = Contacts(
+            np.zeros(worlds, np.int32),
+            np.zeros((worlds, slots, 2), np.int32),
+            *(np.zeros((worlds, slots, *shape), np.float32) for shape in ((3,), (6,), (2, 3))),
+        )
+        self.views = [_views(model, data, slots) for model, data in zip(self.models, self.datas, strict=True)]
+
+    def bind(
+        self,
+        parameters: Mapping[str, np.ndarray],
+        live: Mapping[str, np.ndarray],
+        inputs: Mapping[str, np.ndarray],
+        outputs: Mapping[str, np.ndarray],
+    ) -> None:
+        """Take the worlds' arrays, by MuJoCo's names. Call it again when `parameters` change.
+
+        `parameters` are fields of the model, with one row or one a world; only elements that differ between worlds,
+        or that `live` marks as rewritten between steps, are copied at each step. `inputs` and `outputs` are fields
+        of the data.
+        """
+        self.arrays = parameters, inputs, outputs  # the tables below hold bare addresses
+        self.tables = []
+        varying = {name: (rows != rows[0]).any(0) | live.get(name, False) for name, rows in parameters.items()}
+        for model, data in zip(self.models, self.datas, strict=True):
+            reads = [_run(rows, getattr(data, name)) for name, rows in inputs.items() if rows.size]
+            for name, rows in parameters.items():
+                field = model.opt.gravity if name == "gravity" else getattr(model, name)
+                field[:] = rows[0].reshape(field.shape)
+                edges = np.flatnonzero(np.diff(varying[name].ravel(), prepend=False, append=False))
+                reads += [_run(rows, field, start, stop) for start, stop in edges.reshape(-1, 2)]
+            writes = [_run(rows, getattr(data, name)) for name, rows in outputs.items() if rows.size]
+            self.tables.append((np.array(reads), np.array(writes)))
+
+    def step(self, dt: float, controls: np.ndarray, accelerations: bool) -> None:
+        """One substep of `dt` for each row of `controls`, shape (substeps, worlds, actuators).
+
+        A world that is not finite, or that MuJoCo finds unstable, comes back as NaN.
+        """
+        size = -(-self.worlds // (CHUNKS_PER_THREAD * len(self.models)))
+        starts = iter(range(0, self.worlds, size))
+        arguments = starts, size, dt, controls, accelerations
+        others = [self.pool.submit(self._work, thread, *arguments) for thread in range(1, len(self.models))]
+        self._work(0, *arguments)
+        for other in others:
+            other.result()
+
+    def _work(
+        self, thread: int, starts: Iterator[int], size: int, dt: float, controls: np.ndarray, accelerations: bool
+    ) -> None:
+        model, data = self.models[thread], self.datas[thread]
+        model.opt.timestep = dt
+        fixed = (model._address, data._address, *self.tables[thread], *self.views[thread], *self.contacts)
+        for start in starts:
+            _step(start, min(start + size, self.worlds), controls, accelerations, *fixed)
+
+
+def _run(rows: np.ndarray, field: np.ndarray, start: int = 0, stop: int | None = None) -> list[int]:
+    """A stretch of elements as a table row: its address in world 0, the worlds' stride, its address here, a count."""
+    assert rows.dtype == np.float32 and rows[0].size == field.size and rows[0].flags.c_contiguous
+    stride = rows.strides[0] if len(rows) > 1 else 0
+    return [rows.ctypes.data + 4 * start, stride, field.ctypes.data + 8 * start, (stop or field.size) - start]
+
+
+def _views(model: mujoco.MjModel, data: mujoco.MjData, slots: int) -> tuple[np.ndarray, ...]:
+    # Contacts always start at the head of the arena, so views taken at a pretended count stay valid.
+    data.ncon = slots
+    contacts = data.contact.geom, data.contact.frame, data.contact.pos, data.contact.dist
+    data.ncon = 0
+    return data.ctrl, data.qpos, data.warning.number, model.geom_bodyid, data.xpos, data.xmat, *contacts
+
+
+@intrinsic
+def _pointer(_: Any, address: Any) -> Any:
+    return types.voidptr(address), lambda context, builder, signature, arguments: builder.inttoptr(
+        arguments[0], context.get_value_type(types.voidptr)
+    )
+
+
+FIRST_UNSTABLE = int(mujoco.mjtWarning.mjWARN_BADQPOS)
+LAST_UNSTABLE = int(mujoco.mjtWarning.mjWARN_BADQACC)
+
+
+@njit(nogil=True, cache=True)
+def _step(  # type: ignore[no-untyped-def]
+    start, stop, controls, accelerations, model, data, reads, writes,
+    ctrl, qpos, warnings, bodies, xpos, xmat, pairs, frames, positions, distances,
+    count, geoms, normal, wrench, points,
+):  # fmt: skip
+    local = np.empty(6)
+    for world in range(start, stop):
+        total = 0.0
+        for row in range(len(reads)):
+            source = carray(_pointer(reads[row, 0] + world * reads[row, 1]), reads[row, 3], np.float32)
+            target = carray(_pointer(reads[row, 2]), reads[row, 3], np.float64)
+            for i in range(len(source)):
+                target[i] = source[i]
+                total += source[i]
+        sound = np.isfinite(total)
+        for substep in range(len(controls)):
+            if sound:
+                for i in range(len(ctrl)):
+                    ctrl[i] = controls[substep, world, i]
+                mj_step(model, data)
+                for kind in range(FIRST_UNSTABLE, LAST_UNSTABLE + 1):
+                    sound &= warnings[kind] == 0
+                    warnings[kind] = 0
+        if not sound:
+            qpos[:] = np.nan
+        elif accelerations:
+            mj_rnePostConstraint(model, data)
+        for row in range(len(writes)):
+            single = carray(_pointer(writes[row, 0] + world * writes[row, 1]), writes[row, 3], np.float32)
+            double = carray(_pointer(writes[row, 2]), writes[row, 3], np.float64)
+            for i in range(len(single)):
+                single[i] = double[i]
+
+        slot = 0
+        for contact in range(len(pairs) if sound else 0):
+            mj_contactForce(model, data, contact, local.ctypes.data)  # zero past the last contact
+            if local[0] == 0:
+                continue
+            frame = frames[contact]
+            for i in range(3):
+                normal[world, slot, i] = frame[i]
+                for k in (0, 3):
+                    turned = frame[i] * local[k] + frame[3 + i] * local[k + 1] + frame[6 + i] * local[k + 2]
+                    wrench[world, slot, k + i] = -turned
+            for side in range(2):
+                geoms[world, slot, side] = pairs[contact, side]
+                body = bodies[pairs[contact, side]]
+                points[world, slot, side] = 0
+                for j in range(3):
+                    offset = positions[contact, j] + (side - 0.5) * distances[contact] * frame[j] - xpos[body, j]
+                    for i in range(3):
+                        points[world, slot, side, i] += xmat[body, 3 * j + i] * offset
+            slot += 1
+        count[world] = slot
+
+
+@njit(cache=True)
+def pack_contacts(contacts, shapes, shape0, shape1, point0, point1, normal, wrench):  # type: ignore[no-untyped-def]
+    """Lay every world's contacts end to end, with geoms renamed by `shapes` (worlds, geoms). Returns their number."""
+    total = 0
+    for world in range(len(shapes)):
+        for slot in range(contacts.count[world]):
+            shape0[total] = shapes[world, contacts.geoms[world, slot, 0]]
+            shape1[total] = shapes[world, contacts.geoms[world, slot, 1]]
+            for i in range(3):
+                point0[total, i] = contacts.points[world, slot, 0, i]
+                point1[total, i] = contacts.points[world, slot, 1, i]
+                normal[total, i] = contacts.normal[world, slot, i]
+            for i in range(6):
+                wrench[total, i] = contacts.wrench[world, slot, i]
+            total += 1
+    return total

@@ -1,0 +1,163 @@
+"""An Isaac Lab scene with one of our robots in it. Nothing is downloaded."""
+
+import hashlib
+import io
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import mujoco
+import numpy as np
+import platformdirs
+import warp as wp
+from isaaclab.actuators import ImplicitActuatorCfg
+from isaaclab.app import launch_simulation
+from isaaclab.assets import ArticulationCfg, AssetBaseCfg
+from isaaclab.scene import InteractiveSceneCfg
+from isaaclab.sensors import ContactSensorCfg
+from isaaclab.sim import SimulationCfg, UsdFileCfg
+from isaaclab_newton.physics import NewtonCfg, NewtonShapeCfg
+
+from sinew.conf.robot import Robot
+from sinew.tasks.model import Edit, add_ground, robot_spec
+from sinew.tasks.physics.solver import SolverCfg
+
+CACHE = platformdirs.user_cache_path("sinew") / "usd"
+
+
+def simulation_cfg(
+    dt: float, substeps: int, device: str = "cpu", engine: str | None = None, contacts: int = 16
+) -> SimulationCfg:
+    """Physics steps of `dt` seconds, each in `substeps`, with room for `contacts` a world.
+
+    `engine` is "cpu" or "warp", and follows the device unless named.
+    """
+    solver = SolverCfg(
+        engine=engine or ("cpu" if device == "cpu" else "warp"),
+        position_only=True,
+        integrator="implicitfast",
+        iterations=10,
+        ls_iterations=20,
+        nconmax=contacts,
+        njmax=4 * contacts + 48,
+    )
+    physics = NewtonCfg(solver_cfg=solver, num_substeps=substeps, default_shape_cfg=NewtonShapeCfg(gap=0.0))
+    return SimulationCfg(device=device, dt=dt, physics=physics, save_logs_to_file=False)
+
+
+def scene_cfg(
+    robot: Robot,
+    envs: int,
+    edits: Sequence[Edit] = (),
+    *,
+    ground: Sequence[Edit] = (),
+    fixed_base: bool = False,
+) -> InteractiveSceneCfg:
+    """`scene["robot"]`, with joints in the YAML's order. All worlds share one origin.
+
+    `edits` change the robot, and `ground` adds geoms to the floor. With a free base there is a floor, and
+    `scene["contacts"]` senses every body; with a fixed one nothing collides.
+    """
+    spec = robot_spec(robot, fixed_base=fixed_base)
+    for edit in edits:
+        edit(spec)
+    if fixed_base:
+        keep_geoms(spec, [])
+    scene = InteractiveSceneCfg(num_envs=envs, env_spacing=0.0)
+    scene.robot = ArticulationCfg(
+        prim_path="{ENV_REGEX_NS}/Robot",
+        spawn=UsdFileCfg(usd_path=_usd(spec, robot.base)),
+        init_state=ArticulationCfg.InitialStateCfg(
+            pos=(0.0, 0.0, robot.height), joint_pos=_by_joint(robot, "home"), joint_vel={".*": 0.0}
+        ),
+        soft_joint_pos_limit_factor=0.9,
+        joint_ordering=robot.names,
+        actuators={
+            "joints": ImplicitActuatorCfg(
+                joint_names_expr=[".*"],
+                stiffness=_by_joint(robot, "kp"),
+                damping=_by_joint(robot, "kd"),
+                joint_effort_limit=_by_joint(robot, "effort"),
+            )
+        },
+    )
+    if not fixed_base:
+        floor = mujoco.MjSpec()
+        add_ground(floor, name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
+        for edit in ground:
+            edit(floor)
+        scene.ground = AssetBaseCfg(prim_path="/World/ground", spawn=UsdFileCfg(usd_path=_usd(floor)))
+        scene.contacts = ContactSensorCfg(prim_path="{ENV_REGEX_NS}/Robot/.*")
+    return scene
+
+
+def keep_geoms(spec: mujoco.MjSpec, names: Sequence[str]) -> None:
+    """Remove every other geom, and the cost of placing and colliding it. Masses stay as they were."""
+    model = spec.compile()
+    for body in spec.bodies[1:]:
+        if not body.explicitinertial:
+            compiled = model.body(body.id)
+            body.mass, body.inertia = compiled.mass[0], compiled.inertia
+            body.ipos, body.iquat, body.explicitinertial = compiled.ipos, compiled.iquat, True
+    for geom in spec.geoms:
+        if geom.name not in names:
+            spec.delete(geom)
+
+
+@contextmanager
+def open_env(env_class: Any, cfg: Any) -> Iterator[Any]:
+    """Start Isaac Lab, without its pages of start-up messages. A process holds one environment at a time."""
+    wp.config.quiet = True
+    with ExitStack() as stack:
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+            logging.disable(logging.WARNING)
+            try:
+                stack.enter_context(launch_simulation(cfg))
+                env = env_class(cfg)
+            finally:
+                logging.disable(logging.NOTSET)
+        stack.callback(env.close)
+        yield env
+
+
+def _by_joint(robot: Robot, key: str) -> dict[str, float]:
+    return dict(zip(robot.names, robot.column(key), strict=True))
+
+
+def _usd(spec: mujoco.MjSpec, base: str | None = None) -> str:
+    """The path of `spec` converted to USD, which is cached by content. `base` is the root of an articulation."""
+    spec.modelname = "model"
+    for element in (*spec.actuators, *spec.sites, *(geom for geom in spec.geoms if not geom.contype)):
+        spec.delete(element)
+    for mesh in spec.meshes:
+        if not any(geom.meshname == mesh.name for geom in spec.geoms):
+            spec.delete(mesh)
+    if base:
+        spec.body(base).pos = np.zeros(3)
+    spec.meshdir = str(Path(spec.modelfiledir, spec.meshdir).resolve())
+    vertices = spec.compile().mesh_vert.tobytes()
+    xml = spec.to_xml()
+    key = xml.encode() + vertices + Path(__file__).read_bytes() + version("mujoco-usd-converter").encode()
+    folder = CACHE / hashlib.sha256(key).hexdigest()[:24]
+    if not folder.is_dir():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=CACHE) as aside:
+            Path(aside, "model.xml").write_text(xml)
+            _convert(Path(aside, "model.xml"), Path(aside, "usd"))
+            with suppress(OSError):  # another process got there first
+                Path(aside, "usd").rename(folder)
+    return str(folder / "model.usdc")
+
+
+def _convert(mjcf: Path, folder: Path) -> None:
+    import usdex.core  # these two are only needed while the cache is cold
+    from mujoco_usd_converter import Converter
+
+    usdex.core.activateDiagnosticsDelegate()
+    usdex.core.setDiagnosticsLevel(usdex.core.DiagnosticsLevel.eError)
+    Converter(layer_structure=False, scene=False).convert(str(mjcf), str(folder))

@@ -1,0 +1,212 @@
+"""Our two solvers under Isaac Lab. Every use of Newton's private names is here, pinned by the parity test.
+
+Both take all the substeps of a physics step in one call, and both keep their state in MuJoCo-Warp's arrays, so that
+Newton's code for resets, randomisation and sensors serves the C engine unchanged.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+import torch
+import warp as wp
+from isaaclab.physics import PhysicsManager
+from isaaclab.utils.configclass import configclass
+from isaaclab_newton.physics import MJWarpSolverCfg, NewtonManager, NewtonMJWarpManager
+from newton import JointTargetMode, ModelFlags
+from newton.solvers import SolverMuJoCo
+
+from sinew.tasks.physics.engine import Engine, pack_contacts
+
+INPUTS = ("qpos", "qvel", "act", "qacc_warmstart", "qfrc_applied", "xfrc_applied", "mocap_pos", "mocap_quat")
+OUTPUTS = ("qpos", "qvel", "act", "qacc_warmstart", "qacc", "qfrc_actuator")
+ACCELERATIONS = ("xipos", "subtree_com", "cacc", "cvel", "cfrc_int")  # for IMUs and joint wrench sensors
+PARAMETERS = ("qpos", "body_", "jnt_", "dof_", "geom_", "site_", "eq_", "actuator_", "pair_", "tendon_")
+
+
+class WarpSolver(SolverMuJoCo):
+    """MuJoCo-Warp."""
+
+    substeps = 1
+    schedule: wp.array | None = None  # (substeps, worlds, actuators): replaces Newton's one target a step
+
+    def _mujoco_warp_step(self) -> None:
+        for substep in range(self.substeps):
+            if self.schedule is not None:
+                wp.copy(self.mjw_data.ctrl, self.schedule[substep])
+            super()._mujoco_warp_step()
+
+
+class CpuSolver(WarpSolver):
+    """MuJoCo's C engine, on as many threads as PyTorch has."""
+
+    engine: Engine | None = None
+    stale = True
+    threads = 1
+
+    def notify_model_changed(self, flags: int) -> None:
+        super().notify_model_changed(flags)
+        self.stale = True
+
+    def step(self, state_in: Any, state_out: Any, control: Any, contacts: Any, dt: float) -> None:
+        accelerations = state_out.body_qdd is not None or state_out.body_parent_f is not None
+        if self.stale:
+            self._bind(accelerations)
+        assert self.engine is not None
+        self._apply_mjc_control(self.model, state_in, control, self.mjw_data)
+        self._update_mjc_data(self.mjw_data, self.model, state_in)
+        if self.schedule is None:
+            controls = np.repeat(self.mjw_data.ctrl.numpy()[None], self.substeps, axis=0)
+        else:
+            controls = self.schedule.numpy()
+        self.engine.step(dt, controls, accelerations)
+        self._update_newton_state(self.model, state_out, self.mjw_data, state_prev=state_in)
+
+    def update_contacts(self, contacts: Any, state: Any = None) -> None:
+        assert self.engine is not None
+        if self.reported is not contacts:
+            names = ("count", "shape0", "shape1", "point0", "point1", "normal")
+            self.report = [getattr(contacts, f"rigid_contact_{name}").numpy() for name in names]
+            self.report.append(contacts.force.numpy())
+            self.reported: Any = contacts
+        count, *arrays = self.report
+        count[0] = pack_contacts(self.engine.contacts, self.shapes, *arrays)
+
+    def _bind(self, accelerations: bool) -> None:
+        model, data = self.mjw_model, self.mjw_data
+        parameters = {"gravity": model.opt.gravity.numpy()}
+        for field in dataclasses.fields(model):
+            array, own = getattr(model, field.name), getattr(self.mj_model, field.name, None)
+            if field.name.startswith(PARAMETERS) and isinstance(array, wp.array) and own is not None and own.size:
+                rows = array.numpy()
+                if rows.dtype == np.float32 and len(rows) in (1, data.nworld) and rows[0].size == own.size:
+                    parameters[field.name] = rows
+        if self.engine is None:
+            slots = data.naconmax // data.nworld
+            self.engine = Engine(_loosened(self.mj_model), data.nworld, slots, self.threads)
+            self.shapes = self.mjc_geom_to_newton_shape.numpy()
+            self.reported = None
+        driven = self.schedule is not None
+        live = {"actuator_gainprm": (np.arange(10) < 3) & driven, "actuator_biasprm": (np.arange(10) < 3) & driven}
+        inputs = {name: getattr(data, name).numpy() for name in INPUTS}
+        outputs = {name: getattr(data, name).numpy() for name in OUTPUTS + ACCELERATIONS * accelerations}
+        self.engine.bind(parameters, live, inputs, outputs)
+        self.stale = False
+
+
+def _loosened(model: mujoco.MjModel) -> mujoco.MjModel:
+    """Drop the compiler's shortcuts that hold only while inertial frames stay where they were compiled."""
+    model.body_sameframe[1:] = 0
+    model.geom_sameframe[model.geom_bodyid > 0] = 0
+    model.site_sameframe[:] = 0
+    for body in np.flatnonzero(model.body_bvhadr[1:] >= 0) + 1:
+        # These boxes are in the inertial frame: make them hold at any rotation and a generous shift of it.
+        boxes = model.bvh_aabb[model.body_bvhadr[body] :][: model.body_bvhnum[body]]
+        reach = np.linalg.norm(np.abs(boxes[:, :3]) + boxes[:, 3:], axis=1, keepdims=True)
+        boxes[:, :3], boxes[:, 3:] = 0, reach + 0.15
+    model.vis.global_.bvactive = 0
+    model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND | mujoco.mjtDisableBit.mjDSBL_SENSOR
+    return model
+
+
+class NewtonSinewManager(NewtonMJWarpManager):  # Isaac Lab tells backends apart by the start of this name
+    @classmethod
+    def _create_solver(cls, model: Any, solver_cfg: "SolverCfg") -> SolverMuJoCo:
+        arguments = cls._filter_solver_kwargs(SolverMuJoCo, solver_cfg)
+        arguments.pop("ls_parallel", None)
+        solver = (CpuSolver if solver_cfg.engine == "cpu" else WarpSolver)(model, **arguments)
+        solver.substeps = cls._num_substeps
+        solver.threads = torch.get_num_threads()
+        return solver
+
+    @classmethod
+    def _prepare_builder_for_finalize(cls, builder: Any) -> None:
+        if PhysicsManager._cfg.solver_cfg.position_only:
+            both, position = JointTargetMode.POSITION_VELOCITY, int(JointTargetMode.POSITION)
+            builder.joint_target_mode = [position if mode == both else mode for mode in builder.joint_target_mode]
+
+    @classmethod
+    def _run_solver_substeps(cls, contacts: Any) -> None:
+        state = cls.backend.state_0
+        cls._apply_staged_body_forces(state)
+        for callback in cls._state_force_callbacks:
+            callback(state)
+        cls._step_solver(state, state, cls.backend.control, contacts, cls._solver_dt)
+        state.clear_forces()
+
+
+@configclass
+class SolverCfg(MJWarpSolverCfg):
+    class_type: type | str = f"{__name__}:NewtonSinewManager"
+    engine: str = "cpu"  # or "warp"
+    position_only: bool = False  # one actuator a joint in place of two, where velocity targets are always zero
+
+
+class Drive:
+    """The PD loops of the scene's one robot, below Isaac Lab's one target a physics step.
+
+    Isaac Lab's own gain writers recompute the model's constants, which costs more than a step. Tensors are
+    (envs, joints), with joints in the order of `names`.
+    """
+
+    def __init__(self, names: Sequence[str]) -> None:
+        solver = NewtonManager._solver
+        model, data = solver.mjw_model, solver.mjw_data
+        joints = solver.mj_model.actuator_trnid[:, 0]
+        assert len(joints) == len(names), "one actuator a joint"
+        driven = [solver.mj_model.joint(joint).name for joint in joints]
+        # Newton names a joint after its path, with underscores for slashes.
+        own = [max((name for name in names if path.endswith(name)), key=len) for path in driven]
+        device = wp.device_to_torch(data.ctrl.device)
+        self.columns = torch.tensor([names.index(name) for name in own], device=device)
+        dofs = [solver.mj_model.jnt_dofadr[joints[own.index(name)]] for name in names]
+        self.dofs = torch.tensor(dofs, device=device, dtype=torch.long)
+        self.substeps = solver.substeps
+        solver.schedule = wp.zeros((solver.substeps, *data.ctrl.shape), dtype=float, device=data.ctrl.device)
+        solver.stale = True
+        arrays = solver.schedule, model.actuator_gainprm, model.actuator_biasprm, data.qfrc_actuator, data.qacc
+        self._schedule, self._gain, self._bias, self._torque, self._acceleration = map(wp.to_torch, arrays)
+        flush_model_changes()
+
+    def set_targets(self, targets: torch.Tensor) -> None:
+        """Targets in rad for the next physics step: (envs, joints), or (substeps, envs, joints)."""
+        self._schedule[:] = targets.index_select(-1, self.columns)
+
+    def set_gains(self, kp: torch.Tensor, kd: torch.Tensor) -> None:
+        flush_model_changes()
+        self._gain[..., 0] = kp = kp.index_select(-1, self.columns)
+        self._bias[..., 1] = -kp
+        self._bias[..., 2] = -kd.index_select(-1, self.columns)
+
+    @property
+    def torque(self) -> torch.Tensor:
+        """What the motors applied in the last substep, in N m."""
+        return self._torque.index_select(1, self.dofs)
+
+    @property
+    def acceleration(self) -> torch.Tensor:
+        """In the last substep, in rad/s^2."""
+        return self._acceleration.index_select(1, self.dofs)
+
+
+def flush_model_changes() -> None:
+    """Hand Isaac Lab's queued parameter writes to the solver now, and all at once: each would recompute constants."""
+    if NewtonManager._model_changes:
+        flags = 0
+        for change in NewtonManager._model_changes:
+            flags |= change
+        NewtonManager._solver.notify_model_changed(flags)
+        NewtonManager._model_changes = set()
+
+
+def set_friction(robot: Any, friction: torch.Tensor) -> None:
+    """Give every geom of an articulation its environment's sliding friction, shape (envs,)."""
+    wp.to_torch(robot.root_view.get_attribute("shape_material_mu", NewtonManager.get_model()))[:, 0] = friction[:, None]
+    NewtonManager.add_model_change(ModelFlags.SHAPE_PROPERTIES)
+
+
+def compiled_model() -> mujoco.MjModel:
+    """One world of the running simulation, as MuJoCo compiled it."""
+    return NewtonManager._solver.mj_model
