@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from sinew.conf.adapt import Correction
 from sinew.tasks.adapt.graph import expose, find_head, open_session, splice
 from sinew.tasks.adapt.importer import Policy
 from sinew.tasks.runner import Controller
@@ -19,21 +20,25 @@ class Site:
     """
 
     def __init__(self, policy: Policy, controller: Controller) -> None:
-        self.policy, self.width = policy, controller.width
+        self.policy, self.width, self.period = policy, controller.width, controller.period
         self.hidden, self.head, self.weight = find_head(policy.model, len(controller.joints))
-        self.index = np.concatenate([slots[-1] for slots in controller.slots()])
+        self.index = torch.tensor(np.concatenate([slots[-1] for slots in controller.slots()]))
         spans = [np.ones(term.frames.shape[1]) * term.scale * TYPICAL.get(term.name, 1.0) for term in controller.terms]
-        self.span = np.where(span := np.concatenate(spans), span, 1.0).astype(np.float32)
+        self.span = torch.tensor([span or 1.0 for span in np.concatenate(spans)], dtype=torch.float32)
         self.actions, units = self.weight.shape
         self.widths = [len(self.index), units, self.actions]
         model = splice(policy.model, self.head, _Sum(), {self.head: self.actions, NUDGE: self.actions})
         inner = {self.hidden: units} | ({} if self.head == policy.output else {self.head: self.actions})
         self.session = open_session(expose(model, inner))
 
+    def frame(self, obs: torch.Tensor) -> torch.Tensor:
+        """The newest frame of each row, with values of order one."""
+        return obs.index_select(1, self.index) / self.span
+
     def features(self, obs: np.ndarray) -> np.ndarray:
         feed = {self.policy.input: obs[None], NUDGE: np.zeros((1, self.actions), np.float32)}
         hidden, head = self.session.run([self.hidden, self.head], feed)
-        return np.concatenate([obs[self.index] / self.span, hidden[0], head[0]])
+        return np.concatenate([self.frame(torch.from_numpy(obs[None])).numpy(), hidden, head], 1)[0]
 
     def action(self, obs: np.ndarray, nudge: np.ndarray) -> np.ndarray:
         """The policy's action when `nudge` is added to the layer's output."""
@@ -51,13 +56,13 @@ class Film(nn.Module):
     Both start as the identity, and both are bounded, since the action comes back as an input.
     """
 
-    def __init__(self, site: Site, *, film: bool, adapter: bool, bound: float) -> None:
+    def __init__(self, site: Site, settings: Correction) -> None:
         super().__init__()
         frame, hidden, actions = self.widths = site.widths
-        self.bound = bound
+        self.bound = settings.bound
         self.register_buffer("head", torch.tensor(site.weight.T), persistent=False)
-        self.generator = zero_mlp(frame, 16, 2 * hidden) if film else None
-        self.adapter = _zeroed(nn.Linear(actions, actions)) if adapter else None
+        self.generator = zero_mlp(frame, 16, 2 * hidden) if settings.film else None
+        self.adapter = _zeroed(nn.Linear(actions, actions)) if settings.adapter else None
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         frame, hidden, action = features.split(self.widths, -1)
@@ -82,12 +87,12 @@ class Residual(nn.Module):
         self.bound = bound
         self.net = zero_mlp(frame + actions, 160, actions)
 
-    def unbounded(self, features: torch.Tensor) -> torch.Tensor:
+    def inputs(self, features: torch.Tensor) -> torch.Tensor:
         frame, _, action = features.split(self.widths, -1)
-        return self.net(torch.cat([frame, action], -1))
+        return torch.cat([frame, action], -1)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
-        return self.bound * torch.tanh(self.unbounded(features))
+        return self.bound * torch.tanh(self.net(self.inputs(features)))
 
 
 def zero_mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -110,7 +115,7 @@ class _Sum(nn.Module):
 class _Corrected(nn.Module):
     def __init__(self, site: Site, correction: nn.Module) -> None:
         super().__init__()
-        self.index, self.span, self.correction = torch.tensor(site.index), torch.tensor(site.span), correction
+        self.site, self.correction = site, correction
 
     def forward(self, obs: torch.Tensor, hidden: torch.Tensor, head: torch.Tensor) -> torch.Tensor:
-        return head + self.correction(torch.cat([obs.index_select(1, self.index) / self.span, hidden, head], -1))
+        return head + self.correction(torch.cat([self.site.frame(obs), hidden, head], -1))

@@ -1,5 +1,6 @@
 """One robot walking in its box, under whichever behaviour a learner gives it."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -10,6 +11,8 @@ from sinew.conf.errors import UserError
 from sinew.tasks.adapt.safebox import SafeBox
 from sinew.tasks.plant import Reading, into_base, roll_pitch_yaw
 from sinew.tasks.runner import DOWN, Controller
+
+BRAKING = 1.0  # s of zero command before the robot is handled
 
 type Row = dict[str, Any]
 type Behaviour = Callable[[np.ndarray, int, bool], tuple[np.ndarray, Row]]
@@ -37,24 +40,30 @@ class Walk:
     def __init__(self, robot: Walker, controller: Controller, box: Box, random: np.random.Generator) -> None:
         self.robot, self.controller = robot, controller
         self.box = SafeBox(box, controller.period, controller.limits, random)
-        self.standing = False
+        self.braking_steps = round(BRAKING / controller.period)
+        self.remaining = 0.0  # steps before the robot has to be put back
+        self.strayed = False
+
+    def brake(self) -> None:
+        self.remaining = min(self.remaining, self.braking_steps)
 
     def step(self, behaviour: Behaviour) -> Row:
         """One control step. `velocity` is from before it; `next_velocity`, `gyro`, `tilt` and `position` from after."""
-        if not self.standing:
+        if not self.remaining:
             self._stand()
-        action, choice = behaviour(self.obs, self.box.leg, not self.box.returning)
+        braking = self.remaining < math.inf
+        leg = -self.box.leg if braking else self.box.leg
+        action, choice = behaviour(self.obs, leg, not (braking or self.box.returning))
         if not np.isfinite(action).all():
             raise UserError("The policy's action is not finite, so it was not sent to the robot.")
-        row = {"obs": self.obs, "command": self.command, "velocity": self.velocity, "leg": self.box.leg, **choice}
+        row = {"obs": self.obs, "command": self.command, "velocity": self.velocity, "leg": leg, **choice}
         self.robot.step(self.controller.target(action), self.controller.period)
         reading = self._observe()
-        fell, left = self.robot.fallen, self.box.outside(self.position)
-        # Only a robot that reckons its position from its legs has a drift, and has to be carried back.
-        lost = self._drift > self.box.half.min() - 1.5 * self.box.box.margin
-        if (left or lost) and not fell and hasattr(self.robot, "recentre"):
-            self.robot.recentre()
-        self.standing = not (fell or left or lost)
+        fell, left = self.robot.fallen, not braking and self.box.outside(self.position)
+        if left or self._drift > self.box.half.min() - 1.5 * self.box.box.margin:
+            self.strayed = True
+            self.brake()
+        self.remaining = 0 if fell else self.remaining - 1
         return row | {
             "next_obs": self.obs,
             "next_velocity": self.velocity,
@@ -63,14 +72,18 @@ class Walk:
             "position": self.position[:2],
             "fell": fell,
             "left": left,
-            "ended": not self.standing,
+            "ended": not self.remaining,
         }
 
     @property
     def _drift(self) -> float:
+        """The most by which a robot that reckons its position from its legs may be wrong, in m."""
         return getattr(self.robot, "drift", 0.0)
 
     def _stand(self) -> None:
+        if self.strayed and not self.robot.fallen and hasattr(self.robot, "recentre"):
+            self.robot.recentre()
+        self.remaining, self.strayed = math.inf, False
         self.robot.reset(pose=self.controller.home)
         self.robot.set_gains(self.controller.kp, self.controller.kd)
         self.controller.reset()
@@ -79,6 +92,8 @@ class Walk:
 
     def _observe(self) -> Reading:
         reading, self.position, self.velocity = self.robot.read(), self.robot.position, self.robot.velocity
-        self.command = self.box.command(self.position, roll_pitch_yaw(reading.quat)[2], self.velocity, self._drift)
+        self.command = np.zeros(3)
+        if self.remaining == math.inf:
+            self.command = self.box.command(self.position, roll_pitch_yaw(reading.quat)[2], self.velocity, self._drift)
         self.obs = self.controller.observe(reading, self.command)
         return reading

@@ -36,7 +36,7 @@ def test_a_mesh_of_a_box_makes_the_same_shoe_as_its_numbers(go2):
     Path("box.yaml").write_text("parts: [{size: [0.2, 0.08, 0.03]}]")
     mesh, box = (Plant(go2, [shoe_edit(name, go2)]) for name in ("mesh.yaml", "box.yaml"))
     assert mesh.position == pytest.approx(box.position, abs=1e-6)
-    assert mesh.data.M == pytest.approx(box.data.M, abs=1e-6)
+    assert pytest.approx(box.data.M, abs=1e-6) == mesh.data.M
 
 
 @pytest.mark.parametrize(

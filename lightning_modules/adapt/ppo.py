@@ -1,0 +1,57 @@
+"""method=paper and its PPO baselines: the shared PPO, training a correction and nothing of the frozen policy."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import torch
+from tensordict import TensorDict
+
+from sinew.conf.adapt import Adapt
+from sinew.lightning_modules.networks import Mlp
+from sinew.lightning_modules.ppo import Ppo
+from sinew.tasks.adapt.correction import Film, Residual, Site
+from sinew.tasks.adapt.importer import Policy
+from sinew.tasks.adapt.reward import tracking_reward
+from sinew.tasks.adapt.walk import Row
+
+CRITIC = (128, 128)
+
+
+class CorrectionPpo(Ppo):
+    """PPO's action is the nudge to the frozen policy's output."""
+
+    def __init__(self, site: Site, settings: Adapt) -> None:
+        choice = settings.correction
+        actor = Film(site, choice) if choice.film or choice.adapter else Residual(site, choice.bound)
+        width = site.widths[0] + 3
+        super().__init__(settings.ppo, actor, Mlp(width, CRITIC, 1, head_gain=0.1), site.actions, {"critic": width})
+        self.site = site
+
+    def on_train_epoch_start(self) -> None:
+        # A copy, which a real robot can go on using while the weights change.
+        self.acting = deepcopy(self.actor), self.log_std.detach().exp()
+
+    @torch.no_grad()
+    def behave(self, obs: np.ndarray, leg: int, explore: bool) -> tuple[np.ndarray, Row]:
+        actor, std = self.acting
+        features = self.site.features(obs)
+        loc = actor(torch.from_numpy(features))
+        nudge = torch.normal(loc, std).numpy()
+        return self.site.action(obs, nudge), {"policy": features, "loc": loc.numpy(), "action": nudge}
+
+    def training_step(self, walk: TensorDict, index: int) -> dict[str, Any]:
+        rollout = walk.select("policy", "loc", "action").set("next", outcomes(walk, self.site.period))
+        rollout["critic"] = torch.cat([self.site.frame(walk["obs"]), walk["velocity"]], 1)
+        rollout["next", "critic"] = torch.cat([self.site.frame(walk["next_obs"]), walk["next_velocity"]], 1)
+        return super().training_step(rollout[None], index)
+
+    def export(self) -> Policy:
+        return self.site.close(self.actor)
+
+
+def outcomes(walk: TensorDict, period: float) -> TensorDict:
+    """What followed each step, in TorchRL's layout. Being put back in the box is a time-out, and a fall is not."""
+    reward = period * tracking_reward(walk["command"], walk["next_velocity"], walk["gyro"])
+    columns = {"reward": reward, "terminated": walk["fell"], "done": walk["ended"]}
+    return TensorDict({key: value[:, None] for key, value in columns.items()}, walk.batch_size)
