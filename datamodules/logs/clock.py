@@ -96,7 +96,7 @@ def _driven(
 
     cuts = (on[1:] != on[:-1]) | (kp[1:] != kp[:-1]).any(axis=1) | (kd[1:] != kd[:-1]).any(axis=1)
     return [
-        JointLog(source, round(dt, 8), target[a:b], position[a:b], velocity[a:b], kp[a].copy(), kd[a].copy())
+        JointLog(source, round(float(dt), 8), target[a:b], position[a:b], velocity[a:b], kp[a].copy(), kd[a].copy())
         for a, b in _runs(cuts, least=round(SHORTEST / dt))
         if on[a]
     ]

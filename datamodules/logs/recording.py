@@ -38,4 +38,4 @@ def on_one_clock(time: np.ndarray, fields: dict[str, np.ndarray]) -> list[Record
 
 def joint_key(name: str) -> str:
     """What two spellings of one joint's name have in common."""
-    return name.strip().lower().removesuffix("_joint")
+    return name.strip().lower().replace(" ", "_").removesuffix("_joint")

@@ -1,6 +1,7 @@
 """Logs stored as tables: CSV, TSV and Parquet."""
 
 import csv
+import re
 from itertools import islice
 from pathlib import Path
 
@@ -20,17 +21,21 @@ TITLE_LINES = 50  # how far down the header may stand
 def read_text(file: Path, robot: Robot) -> list[Recording]:
     with file.open(encoding="utf-8-sig", errors="replace") as text:
         head = list(islice(text, TITLE_LINES))
+        line_end = "\r" if text.newlines == "\r" else "\n"
     splits = [(row, mark, _cells(line, mark)) for row, line in enumerate(head) for mark in SEPARATORS]
     row, separator, headers = max(splits, key=lambda split: len(_wanted(split[2], robot)), default=(0, ",", []))
     wanted = _wanted(headers, robot)
     _time_header(list(wanted), robot)
+    # Data starts at the first line with a digit, which passes over a row of units.
+    start = next((line for line in range(row + 1, len(head)) if re.search(r"\d", head[line])), row + 1)
 
     def cells(kind: type[pl.DataType]) -> pl.LazyFrame:
         table = pl.scan_csv(
             file,
             separator=separator,
             has_header=False,
-            skip_lines=row + 1,
+            skip_lines=start,
+            eol_char=line_end,
             schema={str(index): kind if index in wanted.values() else pl.String for index in range(len(headers))},
             encoding="utf8-lossy",
             truncate_ragged_lines=True,
@@ -42,7 +47,7 @@ def read_text(file: Path, robot: Robot) -> list[Recording]:
     try:
         table = cells(pl.Float64).collect()
     except pl.exceptions.ComputeError:  # some cell is not a plain number
-        table = _numbers(cells(pl.String), first_line=row + 2)
+        table = _numbers(cells(pl.String), first_line=start + 1)
     return _recordings(table, robot)
 
 

@@ -36,6 +36,9 @@ SAVED = {
     "units": lambda t: text(t.rename(lambda c: c + (" (s)" if c == "time" else " [SI]"))),
     "model's names": lambda t: text(t.rename(lambda c: c.replace("/", "_joint/"))),
     "notes": lambda t: text(t.with_row_index("").with_columns(note=pl.lit("a, b"))),
+    "CR": lambda t: text(t, line_terminator="\r"),
+    "row of units": lambda t: text(t).replace("\n", "\ns,rad,rad,rad/s\n", 1),
+    "spaces in names": lambda t: text(t.rename(lambda c: c.replace("_", " ").title())),
     "newest first": lambda t: text(t.reverse()),
 }
 
