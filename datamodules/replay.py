@@ -1,7 +1,9 @@
 """Cuts joint logs into windows, and sets stretches of time aside for model selection and for the final figures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 from scipy.signal import correlate
@@ -10,10 +12,13 @@ from sinew.conf.errors import UserError
 from sinew.datamodules.logs.log import JointLog
 from sinew.tasks.refine.windows import LEAD, SAMPLES, SECONDS, STEP, STEPS, Windows, rms
 
+VERSION = 1
 STRETCH = 2  # windows that go to one side together
 MIN_SECONDS = 6  # of distinct motion
 TEST_SHARE = 0.25
 VALIDATION_SHARE = 0.125
+MAX_TRAIN = 512  # windows; more of them teach these small models nothing new
+MAX_VALIDATION = 32
 MATCH_STEP = 0.02  # s, of the clock on which logs are compared
 MATCH = 0.98  # correlation of targets above which one log repeats another
 MATCH_MEMORY = 8  # distinct logs that a new one is compared with, which keeps the time linear
@@ -25,6 +30,19 @@ class Split:
     validation: Windows  # picks among fits
     test: Windows  # gives the figures, and nothing else
 
+    def save(self, path: Path) -> None:
+        arrays = {f"{side}/{key}": value for side, part in vars(self).items() for key, value in vars(part).items()}
+        np.savez(path, version=VERSION, **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        if not path.is_file():
+            raise UserError(f"{path} is missing, so this run cannot go on. Start a new one.")
+        with np.load(path) as saved:
+            if saved["version"] != VERSION:
+                raise UserError(f"{path} was written by another release of Sinew. Start a new run.")
+            return cls(*(Windows(*(saved[f"{s.name}/{k.name}"] for k in fields(Windows))) for s in fields(cls)))
+
 
 def cut(logs: Sequence[JointLog]) -> Windows:
     """Every whole window of `logs`, end to end."""
@@ -33,6 +51,9 @@ def cut(logs: Sequence[JointLog]) -> Windows:
 
 def split(logs: Sequence[JointLog], test_logs: Sequence[JointLog] = ()) -> Split:
     """Deal whole stretches, slow and fast. Logs that repeat an excitation give the same part of it to each side."""
+    for log in test_logs:
+        if any(np.array_equal(log.position, other.position) for other in logs):
+            raise UserError(f"test_logs= has {log.source}, which is also in logs=. Leave it out of one of them.")
     windows, slots = _cut(logs, _clock(logs))
     distinct, slots = np.unique(slots, return_inverse=True)
     if len(distinct) * SECONDS < MIN_SECONDS:
@@ -44,7 +65,8 @@ def split(logs: Sequence[JointLog], test_logs: Sequence[JointLog] = ()) -> Split
     tested = np.zeros(len(windows), bool) if test_logs else _deal(stretches, windows.speed, TEST_SHARE)
     rest = windows[~tested]
     validated = _deal(slots[~tested], rest.speed, VALIDATION_SHARE)
-    return Split(rest[~validated], rest[validated], cut(test_logs) if test_logs else windows[tested])
+    test = cut(test_logs) if test_logs else windows[tested]
+    return Split(rest[~validated].spread(MAX_TRAIN), rest[validated].spread(MAX_VALIDATION), test)
 
 
 def _deal(stretches: np.ndarray, speeds: np.ndarray, share: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from torch import Tensor
 from sinew.tasks.refine.model import RsModel
 from sinew.tasks.refine.policy import LOAD, POSITION, VELOCITY, JointResidual
 from sinew.tasks.refine.replay import Replay
-from sinew.tasks.refine.windows import SAMPLES, SECONDS, Windows, rms
+from sinew.tasks.refine.windows import SAMPLES, SECONDS, STEP, Windows, rms
 
 WINDOWS = 96  # replayed in a round
 UPDATES = 120  # in a round
@@ -47,9 +47,8 @@ def blank_policy(replay: Replay, rs: RsModel, windows: Windows) -> JointResidual
     return policy
 
 
-def regress(replay: Replay, rs: RsModel, train: Windows, validation: Windows, rounds: int, seed: int) -> JointResidual:
+def regress(replay: Replay, rs: RsModel, train: Windows, validation: Windows, rounds: int) -> JointResidual:
     """The policy of the round that does best on `validation`; the blank one, if none beats the calibration."""
-    torch.manual_seed(seed)
     policy = blank_policy(replay, rs, train)
     refined = replace(rs, policy=policy)
     optimizer = torch.optim.AdamW(policy.parameters(), RATE, weight_decay=DECAY, fused=True)
@@ -75,7 +74,7 @@ class _Response:
         self.frames, self.error = trace.frames, torch.from_numpy(trace.error).float()
         now = self.frames[:, :, -1]
         self.pd_torque = now[:, :, LOAD] - torch.from_numpy(windows.kd[:, None]).float() * now[:, :, VELOCITY]
-        self.calls = ((torch.arange(SAMPLES) + 0.5) * SECONDS / SAMPLES / rs.period).long()
+        self.calls = ((torch.arange(SAMPLES) + 0.5) * SECONDS / SAMPLES / (rs.hold * STEP)).long()
         # Dry friction takes as much energy from a motion of the logs' speed as this much damping.
         speed = now[:, :, VELOCITY].square().mean(1).sqrt().clamp(min=0.5).numpy()
         damping = windows.kd + rs.damping + rs.friction / speed
@@ -94,7 +93,7 @@ class _Response:
 def _improve(policy: JointResidual, response: _Response, scale: Tensor, optimizer: torch.optim.Optimizer) -> None:
     def added(frames: Tensor, pd_torque: Tensor) -> tuple[Tensor, Tensor]:
         action = policy(frames)
-        multiplier, torque = policy.decode(action, frames)
+        multiplier, torque = policy.decode(action, frames[:, :, -1, LOAD])
         return (multiplier - 1) * pd_torque + torque, action
 
     with torch.no_grad():

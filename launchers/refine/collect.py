@@ -9,6 +9,7 @@ import numpy as np
 from sinew.conf.refine import Collect
 from sinew.conf.robot import Robot, load_robot
 from sinew.datamodules.logs.log import JointLog, write_log
+from sinew.datamodules.logs.read import read_logs
 from sinew.launchers.folder import atomic, conclude, new_folder
 from sinew.tasks.plant import Plant
 from sinew.tasks.refine.excite import PERIOD, Governor, excitation
@@ -24,6 +25,12 @@ def collect(settings: Collect) -> None:
     path = record(settings, robot, folder)
     figures = {"source": "Go2" if settings.source == "go2" else f"simulated {robot.plant} plant", "log": path.name}
     conclude(figures, folder, "train-rs", f"robot={name}", f"logs={folder}")
+
+
+def simulate(robot: Robot, seed: int, folder: Path) -> list[JointLog]:
+    """What a command uses when it is given no logs."""
+    print(f"No logs= were given, so they are collected from {robot.name}'s simulated {robot.plant} plant.", flush=True)
+    return read_logs(record(Collect(seed=seed), robot, folder), robot)
 
 
 def record(settings: Collect, robot: Robot, folder: Path) -> Path:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Self
 
 import mujoco
@@ -14,6 +13,7 @@ from sinew.conf.robot import Robot
 from sinew.conf.runs import find_run
 from sinew.tasks.model import robot_spec
 from sinew.tasks.refine.policy import POLICIES, Policy
+from sinew.tasks.refine.windows import STEP
 
 FILE = "rs.pt"
 VERSION = 1
@@ -40,6 +40,11 @@ class RsModel:
         values = (model.dof_armature[dofs], model.dof_damping[dofs], model.dof_frictionloss[dofs])
         return cls(robot.name, robot.names, *values, delay=0.0, period=robot.period)
 
+    @property
+    def hold(self) -> int:
+        """Steps of a replay in one period."""
+        return max(1, round(self.period / STEP))
+
     def edit(self, spec: mujoco.MjSpec) -> None:
         """Write the armature, damping and friction into a robot's model."""
         for index, name in enumerate(self.joints):
@@ -55,25 +60,30 @@ class RsModel:
             saved["policy"] = (method, {key: value.cpu() for key, value in self.policy.state_dict().items()})
         torch.save({"version": VERSION, **saved}, path)
 
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            saved = torch.load(path, weights_only=True)
+        except Exception:  # a damaged file fails in many ways
+            raise UserError(f"{path} is missing or damaged, or is not an RS model.") from None
+        if not isinstance(saved, dict) or saved.pop("version", None) != VERSION:
+            raise UserError(f"{path} is not in version {VERSION} of the RS format. Run train-rs again.")
+        model = cls(**saved | {key: np.array(saved[key]) for key in ("armature", "damping", "friction")})
+        if saved["policy"]:
+            method, weights = saved["policy"]
+            model.policy = POLICIES[method](len(model.joints))
+            model.policy.load_state_dict(weights)
+        return model
+
 
 def load_rs(run: str, robot: Robot) -> RsModel:
     """The RS model of a RUN, which must have been fitted to `robot`."""
     path = find_run(run) / FILE
     if not path.is_file():
         raise UserError(f"{run} holds no RS model ({FILE}). Name a finished run of train-rs.")
-    try:
-        saved = torch.load(path, weights_only=True)
-    except (OSError, EOFError, RuntimeError, UnpicklingError):
-        raise UserError(f"{path} is damaged, or is not an RS model.") from None
-    if saved.pop("version", None) != VERSION:
-        raise UserError(f"{path} is not in version {VERSION} of the RS format. Run train-rs again.")
-    if saved["robot"] != robot.name:
-        raise UserError(f"The RS model {run} was fitted to the robot {saved['robot']}, not to {robot.name}.")
-    if saved["joints"] != robot.names:
-        raise UserError(f"The RS model {run} has the joints {saved['joints']}, and {robot.name} has {robot.names}.")
-    model = RsModel(**saved | {key: np.array(saved[key]) for key in ("armature", "damping", "friction")})
-    if saved["policy"]:
-        method, weights = saved["policy"]
-        model.policy = POLICIES[method](len(model.joints))
-        model.policy.load_state_dict(weights)
+    model = RsModel.load(path)
+    if model.robot != robot.name:
+        raise UserError(f"The RS model {run} was fitted to the robot {model.robot}, not to {robot.name}.")
+    if model.joints != robot.names:
+        raise UserError(f"The RS model {run} has the joints {model.joints}, and {robot.name} has {robot.names}.")
     return model

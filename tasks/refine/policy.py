@@ -1,6 +1,6 @@
 """The networks that adjust each joint's PD loop, and the history that they read.
 
-Both read frames (..., HISTORY, 3, J), oldest first, of position, velocity and load. Load is kp times the tracking error.
+Both read frames (..., HISTORY, 3, J), oldest first, of position, velocity and load: kp times the tracking error.
 """
 
 from collections.abc import Sequence
@@ -55,11 +55,11 @@ class JointResidual(nn.Module):
             values = torch.baddbmm(bias, values.tanh() if layer else values, weight)
         return values.permute(1, 2, 0).reshape(*frames.shape[:-3], -1)
 
-    def decode(self, action: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
+    def decode(self, action: Tensor, load: Tensor) -> tuple[Tensor, Tensor]:
         """The multiplier, and the torque in N m."""
         multiplier, torque = action.tanh().chunk(2, dim=-1)
         # Past the loads of the logs the multiplier fades, so that it never adds more torque than it did in them.
-        fade = self.peak_load / frames[..., -1, LOAD, :].abs().maximum(self.peak_load)
+        fade = self.peak_load / load.abs().maximum(self.peak_load)
         return 1 + SPAN * fade * multiplier, self.peak_torque * torque
 
 
@@ -80,11 +80,16 @@ class PaperMultiplier(nn.Module):
         self.encoder = _layers([HISTORY * 2 * joints, *self.HIDDEN, self.LATENT])
         self.actor = _layers([2 * joints + self.LATENT, *self.HIDDEN, joints])
 
+    def standardise(self, states: Tensor) -> None:
+        """Scale the inputs by logged positions and velocities, (N, 2, J)."""
+        self.mean[:] = states.mean(0)
+        self.gain[:] = 1 / states.std(0).clamp(min=states.new_tensor([[0.1], [2.0]]))  # no finer than the noise
+
     def forward(self, frames: Tensor) -> Tensor:
         states = ((frames[..., :LOAD, :] - self.mean) * self.gain).flatten(-2)
         return self.actor(torch.cat([states[..., -1, :], self.encoder(states.flatten(-2))], dim=-1))
 
-    def decode(self, action: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
+    def decode(self, action: Tensor, load: Tensor) -> tuple[Tensor, Tensor]:
         return 1 + SPAN * action.clamp(-1, 1), torch.zeros_like(action)
 
 
@@ -92,35 +97,24 @@ type Policy = JointResidual | PaperMultiplier
 POLICIES: dict[str, type[Policy]] = {"rs": JointResidual, "paper": PaperMultiplier}
 
 
-class History:
-    """The last frames of each environment. After a reset, the first frame stands for those before it."""
+class Refiner:
+    """A frozen policy with each environment's history, in which the first frame after a reset fills the past."""
 
-    def __init__(self, count: int, joints: int, device: torch.device | str = "cpu") -> None:
-        self.frames = torch.zeros(count, HISTORY, 3, joints, device=device)
+    def __init__(self, policy: Policy, count: int, device: torch.device | str = "cpu") -> None:
+        self.policy = policy.to(device)
+        self.frames = torch.zeros(count, HISTORY, 3, policy.joints, device=device)
         self.fresh = torch.ones(count, 1, 1, 1, dtype=torch.bool, device=device)
 
     def reset(self, env_ids: Tensor | Sequence[int] | slice) -> None:
         self.fresh[env_ids] = True
 
-    def push(self, position: Tensor, velocity: Tensor, load: Tensor) -> Tensor:
-        frame = torch.stack([position, velocity, load], dim=1)[:, None].float().nan_to_num()
-        self.frames = torch.where(self.fresh, frame, torch.cat([self.frames[:, 1:], frame], dim=1))
-        self.fresh.zero_()
-        return self.frames
-
-
-class Refiner(History):
-    """A frozen policy with its history. Call it once an RS period."""
-
-    def __init__(self, policy: Policy, count: int, device: torch.device | str = "cpu") -> None:
-        super().__init__(count, policy.joints, device)
-        self.policy = policy.to(device)
-
     @torch.no_grad()
     def __call__(self, position: Tensor, velocity: Tensor, load: Tensor) -> tuple[Tensor, Tensor]:
-        """The multiplier on both PD gains and the torque to add, each (N, J). `load` is kp (target - position)."""
-        frames = self.push(position, velocity, load)
-        return self.policy.decode(self.policy(frames), frames)
+        """Once an RS period: the multiplier on both PD gains and the torque to add, each (N, J)."""
+        frame = torch.stack([position, velocity, load], dim=1).float().nan_to_num().clamp(-1e4, 1e4)[:, None]
+        self.frames = torch.where(self.fresh, frame, torch.cat([self.frames[:, 1:], frame], dim=1))
+        self.fresh.zero_()
+        return self.policy.decode(self.policy(self.frames), frame[:, 0, LOAD])
 
 
 def _layers(widths: Sequence[int]) -> nn.Sequential:

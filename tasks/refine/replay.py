@@ -13,7 +13,7 @@ from sinew.conf.robot import Robot
 from sinew.tasks.model import robot_spec
 from sinew.tasks.refine.model import RsModel
 from sinew.tasks.refine.policy import Refiner
-from sinew.tasks.refine.windows import LEAD, STEP, STEPS, Windows
+from sinew.tasks.refine.windows import LEAD, SECONDS, STEP, STEPS, Windows
 
 BATCH = 256  # windows simulated at once
 STATE = mujoco.mjtState.mjSTATE_FULLPHYSICS
@@ -35,6 +35,7 @@ class Replay:
 
     def __init__(self, robot: Robot, tilt: Sequence[float] = (0, 0)) -> None:
         self.robot = robot
+        self.steps = 0  # of the robot's control period, replayed so far
         spec = robot_spec(robot, fixed_base=True)
         spec.option.timestep = STEP
         spec.option.gravity = gravity(tilt)
@@ -62,12 +63,13 @@ class Replay:
 
     def trace(self, windows: Windows, rs: RsModel) -> Trace:
         self._load(rs)
+        self.steps += round(len(windows) * SECONDS / self.robot.period)
         state = np.zeros((len(windows), mujoco.mj_stateSize(self.model, STATE)))
         state[:, 1 : 1 + self.model.nq] = self.model.qpos0
         state[:, self.columns] = windows.start
         target = windows.delayed(rs.delay)
         refiner = None if rs.policy is None else Refiner(rs.policy, len(windows))
-        hold = STEPS if refiner is None else max(1, round(rs.period / STEP))
+        hold = STEPS if refiner is None else rs.hold
         multiplier, torque = np.ones_like(windows.kp), np.zeros_like(windows.kp)
         path, frames = [windows.start[:, :1]], []
         for step in range(0, STEPS, hold):

@@ -45,6 +45,13 @@ class Windows:
         first = LEAD - int(steps)
         return (1 - share) * self.target[:, first:][:, :STEPS] + share * self.target[:, first - 1 :][:, :STEPS]
 
+    def logged(self, times: np.ndarray) -> np.ndarray:
+        """Logged positions, (N, len(times), J), interpolated."""
+        knots = np.c_[np.zeros(len(self)), self.time]
+        values = np.concatenate([self.start[:, :1], self.position], axis=1).swapaxes(1, 2)
+        rows = [[np.interp(times, time, joint) for joint in joints] for time, joints in zip(knots, values, strict=True)]
+        return np.swapaxes(rows, 1, 2)
+
     def error(self, path: np.ndarray) -> np.ndarray:
         """Simulated minus logged position, (N, SAMPLES, J), for a `path` (N, STEPS + 1, J) that starts at time zero."""
         steps = self.time[..., None] / STEP
