@@ -16,6 +16,7 @@ class Source(Settings):
     domain: int = bounded(0, 0, 232)  # of DDS; a real Go2 is on 0
     confirm: bool = False  # true lets the Go2 move without asking first
     tracker: str | None = None  # a PoseStamped topic with the base's pose, to use instead of leg odometry
+    stale: float = bounded(0.08, 0.01, 5)  # s without a state from the Go2, after which it is sent to damping
 
     def check(self) -> None:
         super().check()
@@ -31,13 +32,14 @@ class ServeRobot(Settings):
     domain: int = bounded(1, 0, 232)  # of DDS; a real Go2 is on 0
     shoe: str | None = None
     hang: bool = False  # hold the base in the air, as for collect
-    sport: bool = False  # start with the built-in controller on, as a real Go2 does
     tracker: str | None = None  # also publish the base's pose on this topic, as motion capture would
     seconds: float | None = bounded(None, 0)  # stop after this long; the default is to run until Ctrl-C
     out: str | None = None
 
     def check(self) -> None:
         _check_interface(self.interface)
+        if self.domain == 0 and self.interface != "lo":
+            raise UserError("A real Go2 is on domain 0, and its controller could take this one's state for its own.")
 
 
 def _check_interface(interface: str | None) -> None:

@@ -13,6 +13,7 @@ from sinew.launchers.evaluate.courses import Course
 from sinew.tasks.model import Edit
 from sinew.tasks.plant import Plant, roll_pitch_yaw
 from sinew.tasks.runner import Runner
+from sinew.tasks.tendon import TendonPlant
 
 PHYSICS_STEP = 0.002  # s, at most
 START_YAW = 0.1  # rad, either way
@@ -21,7 +22,7 @@ APPROACH = (1.0, 2.0)  # m before a course
 RUN_OUT = 1.0  # m past a course
 STEERING = 1.0  # rad/s of command for each rad off the heading
 
-type Command = tuple[float, float, float]  # vx, vy in m/s and yaw rate in rad/s, base frame
+type Command = Sequence[float]  # vx, vy in m/s and yaw rate in rad/s, base frame
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,6 @@ class Subject:
         edits = [*self.edits, *([trial.course] if trial.course else [])]
         dt = runner.period / math.ceil(runner.period / PHYSICS_STEP - 1e-9)
         if (self.plant or self.robot.plant) == "tendon":
-            from sinew.tasks.tendon import TendonPlant
-
             plant: Plant = TendonPlant(self.robot, edits, dt=dt, seed=trial.seed)
         else:
             plant = Plant(self.robot, edits, dt=dt)

@@ -1,0 +1,55 @@
+"""Settings of `eval` and `play`."""
+
+from dataclasses import dataclass, field
+
+from sinew.conf.errors import UserError, nearest
+from sinew.conf.go2 import Source
+from sinew.conf.settings import Settings, bounded, choice
+
+COURSES = ("stairs", "stairs_10cm", "stairs_15cm", "obstacle", "slope", "soft_slope")
+PROTOCOLS = ("tracking", "running", *COURSES)
+
+
+@dataclass
+class Choice(Settings):
+    """Which policy, on which simulated robot."""
+
+    run: str | None = None  # a RUN or a folder in Unitree's layout; the default is the shipped policy
+    robot: str | None = None  # the default is the run's
+    plant: str | None = choice(None, "nominal", "tendon")  # the default is the robot's
+    shoe: str | None = None  # the default is the one that the run was adapted to; none is barefoot
+    out: str | None = None
+
+
+@dataclass
+class Eval(Choice):
+    protocols: str | None = None  # such as tracking,stairs or all; the default is the robot's
+    logs: str | None = None  # for an RS model: the joint logs to replay
+    kp: list[float] = field(default_factory=list)  # for logs that do not carry their gains
+    kd: list[float] = field(default_factory=list)
+
+    @property
+    def protocol_names(self) -> list[str]:
+        if self.protocols == "all":
+            return list(PROTOCOLS)
+        return [name.strip() for name in self.protocols.strip("[]").split(",")] if self.protocols else []
+
+    def check(self) -> None:
+        for name in self.protocol_names:
+            if name not in PROTOCOLS:
+                raise UserError(f"There is no protocol '{name}'. {nearest(name, PROTOCOLS)}")
+
+
+@dataclass
+class Play(Choice, Source):
+    command: list[float] = field(default_factory=list)  # [vx,vy,yaw] in m/s and rad/s; a video's default is a tour
+    seconds: float | None = bounded(None, 0.1, 3600)  # the default is 12 for a video, 30 on a Go2, and no end if live
+    course: str | None = choice(None, *COURSES)
+    live: bool = False  # open a viewer, and take commands from its keyboard
+
+    def check(self) -> None:
+        super().check()
+        if len(self.command) not in (0, 3):
+            raise UserError(f"command= takes three numbers, such as [0.5,0,0], not {self.command}.")
+        if self.source == "go2" and (self.course or self.plant):
+            raise UserError("course= and plant= describe a simulation. Leave them out with source=go2.")
