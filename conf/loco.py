@@ -142,7 +142,9 @@ class Network:
     history: int = bounded(1, 1)  # frames
     taps: list[int] = items()  # the ages that the encoder reads; empty means all
     mirror: bool = False  # learn half a gait cycle and mirror it, on a robot that is symmetric
+    stride: float = bounded(0.0, 0, 2)  # size of the kinematic gait that the actor starts with; 0 leaves it out
     encoder: list[int] = items(128, 64)
+    activation: str = choice("silu", "elu")
     latent: int = bounded(12, 1)
     actor: list[int] = items(128, 128)
     critic: list[int] = items(128, 128)

@@ -19,6 +19,14 @@ CONF = Path(__file__).parent
 class Settings:
     """The base of every command's schema."""
 
+    @classmethod
+    def own_words(cls, words: Sequence[str]) -> list[str]:
+        """The words that are keys of this schema. The rest go to `take`."""
+        return list(words)
+
+    def take(self, words: Sequence[str]) -> None:
+        """Accept the words that are meant for another command."""
+
     def defaults(self) -> list[Mapping[str, Any]]:
         """Layers that go between the schema and the user's words, chosen from what the user typed."""
         return []
@@ -82,8 +90,10 @@ def build[T](schema: type[T], *layers: Mapping[str, Any], words: Sequence[str] =
 
 def parse[T: Settings](schema: type[T], words: Sequence[str]) -> T:
     """A command's settings: the schema, then the defaults that the words select, then the words."""
-    selectors = [word for word in words if "." not in word.partition("=")[0]]
-    settings = build(schema, *build(schema, words=selectors).defaults(), words=words)
+    own = schema.own_words(words)
+    selectors = [word for word in own if "." not in word.partition("=")[0]]
+    settings = build(schema, *build(schema, words=selectors).defaults(), words=own)
+    settings.take([word for word in words if word not in own])
     settings.check()
     return settings
 

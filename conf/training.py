@@ -1,6 +1,9 @@
 """Settings that every trainer shares."""
 
 import ctypes
+import os
+import shlex
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -31,6 +34,7 @@ class PpoSettings:
     lr: float = bounded(1e-3, 1e-8, 1)
     kl: float | None = bounded(0.01, 1e-8)  # the step size that the rate is steered to; null fixes the rate
     kl_final: float | None = bounded(None, 1e-8)  # where that target ends, if it falls over the run
+    critic_lr: float | None = bounded(None, 1e-8, 1)  # a fixed rate for the critic; null shares the actor's
     max_grad_norm: float = bounded(1.0, 1e-8)
     bfloat16: bool = False  # run the networks in bfloat16, where the processor has it
 
@@ -56,15 +60,20 @@ class Training(Settings):
         if self.resume:
             stored = self._stored()
             budget = {"steps": None, "minutes": None} if self.steps or self.minutes else {}
-            layout = {"gpus": 0, "workers": None} if self.gpus is not None else {}
+            layout: dict[str, int | None] = {"workers": None} if self.gpus is not None else {}
             if self.workers and stored["gpus"]:
                 layout["gpus"] = self.workers
             return [stored, budget, layout]
-        gpus = self.gpus if self.gpus is not None else min(count_gpus(), self.workers or 1)
+        wanted = self.workers or 1
+        gpus = self.gpus if self.gpus is not None else wanted * (count_gpus() >= wanted)
         self.preset = self.preset or ("paper" if gpus else "cpu")
         return [*self.presets(), {"preset": self.preset, "gpus": gpus}]
 
     def check(self) -> None:
+        if self.gpus and self.gpus > (count := count_gpus()) and not os.environ.get("RAY_ADDRESS"):
+            typed = [word for word in sys.argv[2:] if not word.lower().startswith(("gpus=", "workers="))]
+            command = shlex.join(["sinew", self.command, *typed, f"gpus={count}"])
+            raise UserError(f"gpus={self.gpus}, but this machine has {count} GPUs. This works here:\n  {command}")
         if self.gpus and self.workers not in (None, self.gpus):
             raise UserError(f"Each GPU has one worker, so gpus={self.gpus} and workers={self.workers} disagree.")
         if self.ppo.minibatches > self.ppo.envs * self.ppo.rollout:
@@ -74,6 +83,13 @@ class Training(Settings):
             for key, value in flatten(as_dict(self)).items():
                 if key not in RESUMABLE and value != stored.get(key, value):
                     raise UserError(f"A resumed run keeps its {key}={stored[key]}. It may change {RESUMABLE[1:]}.")
+
+    @property
+    def budget(self) -> int | None:
+        """The steps to take, unless only a time is given."""
+        if self.steps or self.minutes:
+            return self.steps
+        return self.ppo.iterations * self.ppo.rollout * self.ppo.envs * self.processes
 
     @property
     def processes(self) -> int:

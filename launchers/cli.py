@@ -15,6 +15,7 @@ ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "1",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
 
@@ -37,7 +38,7 @@ COMMANDS = {
     "export": Command("write a policy for Unitree's runner", "tools:Export", "export:export", "run"),
     "new-robot": Command("MJCF or URDF -> robot YAML", "new_robot:NewRobot", "new_robot.command:new_robot", "file"),
     "serve-robot": Command("a simulated Go2 on DDS", "go2:ServeRobot", "go2.serve:serve_robot"),
-    "sweep": Command("seeds and settings on Ray Tune", "sweep:Sweep", "sweep:sweep"),
+    "sweep": Command("seeds and settings on Ray Tune", "sweep:Sweep", "sweep:sweep", "command"),
     "ui": Command("the MLflow UI, on localhost", "tools:Ui", "tracking:ui"),
 }
 
@@ -45,6 +46,8 @@ COMMANDS = {
 def set_environment() -> None:
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    if not os.environ.get("RAY_ADDRESS"):
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps a Ray of our own on loopback
 
 
 def run(name: str, words: list[str]) -> None:

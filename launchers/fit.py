@@ -22,7 +22,7 @@ from sinew.conf.training import Training
 from sinew.launchers.folder import atomic, conclude, new_folder, write_summary
 from sinew.launchers.progress import Progress, draw_curves
 from sinew.launchers.tracking import Tracker
-from sinew.launchers.worker import FORMAT, Build, Worker, budget, spent, train, worker_seed
+from sinew.launchers.worker import FORMAT, Build, Worker, spent, train, worker_seed
 from sinew.tasks.model import save_robot
 
 SIGNALS = signal.SIGINT, signal.SIGTERM
@@ -42,10 +42,10 @@ class Run:
     def fit(self, build: Build[Any]) -> dict[str, Any]:
         """Train until the budget is spent, here or on Ray, and give the last checkpoint. A signal saves and exits."""
         settings = self.settings
-        if spent(self.steps, self.seconds, budget(settings), settings.minutes) >= 1:
+        if spent(self.steps, self.seconds, settings.budget, settings.minutes) >= 1:
             print(f"The budget is spent, after {self.steps:,} steps. A larger steps= or minutes= trains on.")
             return load_checkpoint(self.folder)
-        with self._signals(), Progress(budget(settings), settings.minutes) as self.progress:
+        with self._signals(), Progress(settings.budget, settings.minutes) as self.progress:
             if settings.processes > 1 or os.environ.get("RAY_ADDRESS"):
                 from sinew.launchers.cluster import train_on_ray  # Ray takes seconds to import
 
@@ -115,7 +115,7 @@ def open_run(settings: Training, robot: Robot | None = None) -> Iterator[Run]:
         lock.acquire()
     except Timeout:
         raise UserError(f"{folder} is being trained by another process.") from None
-    config = as_dict(settings) | {"out": None, "resume": None}
+    config = as_dict(settings) | {"out": None, "resume": None, "steps": settings.budget}
     with atomic(folder / "config.yaml") as path:
         path.write_text(yaml.safe_dump(config, sort_keys=False, default_flow_style=None))
     if robot and not settings.resume and not Path(robot.mjcf).is_relative_to(CONF.resolve()):

@@ -15,7 +15,7 @@ from sinew.conf.tools import Ui
 
 EXPERIMENT = "sinew"
 ID_FILE = "mlflow_run_id"
-ARTIFACTS = ("config.yaml", "summary.json", "metrics.csv", "rs.pt", "calibrated.xml", "report", "policy")
+ARTIFACTS = ("config.yaml", "summary.json", "metrics.csv", "table.csv", "rs.pt", "calibrated.xml", "report", "policy")
 PARENT = "SINEW_PARENT_RUN"  # an environment variable: the MLflow run that new ones are nested under
 
 

@@ -49,7 +49,7 @@ class Loop(Callback):
 
     def __init__(self, settings: Training, link: Link) -> None:
         self.link, self.minutes = link, settings.minutes
-        self.budget = budget(settings)
+        self.budget = settings.budget
         self.steps, self.seconds, self.progress = 0, 0.0, 0.0
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
@@ -96,13 +96,6 @@ class Handover(TorchCheckpointIO):
         buffer = io.BytesIO()
         torch.save(checkpoint, buffer)
         self.link.save(buffer.getvalue())
-
-
-def budget(settings: Training) -> int | None:
-    """The steps to take, unless only a time is given."""
-    if settings.steps or settings.minutes:
-        return settings.steps
-    return settings.ppo.iterations * settings.ppo.rollout * settings.ppo.envs * settings.processes
 
 
 def spent(steps: float, seconds: float, budget: int | None, minutes: float | None) -> float:

@@ -1,5 +1,6 @@
 """Explicit-implicit locomotion (RSR, section 4.2), and the paper's baselines as choices among its parts."""
 
+from functools import partial
 from typing import Any, cast
 
 import torch
@@ -10,6 +11,9 @@ from sinew.conf.loco import TrainLoco
 from sinew.lightning_modules.networks import Mlp, Normaliser
 from sinew.lightning_modules.ppo import Ppo
 from sinew.tasks.loco.layout import Layout
+from sinew.tasks.loco.stride import FEATURES, stride_features, stride_weights
+
+GAIN = 2.0  # on the stride's features, so that its few weights learn faster than the network's many
 
 
 class Actor(Mlp):
@@ -19,16 +23,25 @@ class Actor(Mlp):
         network, method = settings.network, settings.method
         explicit = layout.width(layout.explicit) if method in ("rsr", "eiwm") else 0
         code = 0 if method == "ppo" else explicit + network.latent
-        super().__init__(layout.frame + code, network.actor, layout.actions, head_gain=0.1)
+        stride = FEATURES if network.stride else 0
+        super().__init__(layout.frame + stride + code, network.actor, layout.actions, 0.1, network.activation)
         self.frame, self.explicit = layout.frame, explicit
-        self.encoder = Mlp(layout.frame * len(layout.taps), network.encoder, code) if code else None
+        self.stride_inputs = [layout.span(name) for name in ("velocity_commands", "gait_phase")] if stride else []
+        if stride:  # its features also go straight to the last layer
+            walk, stand = stride_weights(layout.robot, settings)
+            weights, self.head.bias = torch.cat([self.head.weight, walk / GAIN], dim=1), nn.Parameter(stand)
+            self.head.weight, self.head.in_features = nn.Parameter(weights), weights.shape[1]
+        encoder = partial(Mlp, hidden=network.encoder, outputs=code, activation=network.activation)
+        self.encoder = encoder(layout.frame * len(layout.taps)) if code else None
         self.teacher = (
-            Mlp(layout.width(layout.critic) - layout.frame, network.encoder, code) if method == "rma" else None
+            encoder(layout.width(layout.critic) - layout.frame) if method == "rma" else None
         )
 
     def forward(self, frames: Tensor, code: Tensor | None = None) -> Tensor:
-        newest = frames[..., : self.frame]
-        return super().forward(newest if code is None else torch.cat([newest.to(code.dtype), code], dim=-1))
+        stride = [stride_features(*(frames[:, span] for span in self.stride_inputs))] if self.stride_inputs else []
+        hidden = self.body(torch.cat([frames[:, : self.frame], *stride, *([] if code is None else [code])], dim=1))
+        with torch.autocast(frames.device.type, enabled=False):  # bfloat16 would round the actions by a percent
+            return self.head(torch.cat([hidden.float(), *(GAIN * features for features in stride)], dim=1))
 
 
 class Loco(Ppo):
@@ -36,8 +49,10 @@ class Loco(Ppo):
 
     def __init__(self, layout: Layout, settings: TrainLoco) -> None:
         widths = {"policy": layout.frame * len(layout.taps), "critic": layout.width(layout.critic)}
-        critic = Mlp(widths["critic"], settings.network.critic, 1)
+        critic = Mlp(widths["critic"], settings.network.critic, 1, activation=settings.network.activation)
         super().__init__(settings.ppo, Actor(layout, settings), critic, layout.actions, widths)
+        for span in self.actor.stride_inputs:
+            cast(Normaliser, self.normalisers["policy"]).raw[span] = True
         self.teacher_share = settings.network.teacher_share
         self.codes: dict[str, Tensor] = {}  # of the last call to `mean`
 

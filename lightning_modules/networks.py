@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 
 class Mlp(nn.Module):
-    def __init__(self, inputs: int, hidden: Sequence[int], outputs: int, head_gain: float = 1.0) -> None:
-        """A small `head_gain` starts the outputs near zero."""
+    def __init__(self, inputs: int, hidden: Sequence[int], outputs: int, head_gain: float = 1.0, activation: str = "silu") -> None:
+        """A small `head_gain` starts the outputs near zero. On a CPU, "elu" costs more than the matrix products."""
         super().__init__()
-        widths = [inputs, *hidden]
-        self.body = nn.Sequential(*(layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ELU())))
+        widths, bend = [inputs, *hidden], {"silu": nn.SiLU, "elu": nn.ELU}[activation]
+        self.body = nn.Sequential(*(layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), bend())))
         self.head = nn.Linear(widths[-1], outputs)
         with torch.no_grad():
             self.head.weight *= head_gain
@@ -29,12 +29,14 @@ class Normaliser(nn.Module):
     mean: Tensor
     var: Tensor
     count: Tensor
+    raw: Tensor  # flags inputs that pass through as they are
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("var", torch.ones(width))
         self.register_buffer("count", torch.zeros((), dtype=torch.long))
+        self.register_buffer("raw", torch.zeros(width, dtype=torch.bool), persistent=False)
 
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean) / (self.var.sqrt() + self.FLOOR)
@@ -46,5 +48,5 @@ class Normaliser(nn.Module):
         var = average((values - mean).square_().mean(0))
         self.count += len(values) * workers
         share = len(values) * workers / self.count
-        self.var.lerp_(var + (1 - share) * (mean - self.mean) ** 2, share)
-        self.mean.lerp_(mean, share)
+        self.var.lerp_(var + (1 - share) * (mean - self.mean) ** 2, share).masked_fill_(self.raw, (1 - self.FLOOR) ** 2)
+        self.mean.lerp_(mean, share).masked_fill_(self.raw, 0)

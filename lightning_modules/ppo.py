@@ -77,7 +77,9 @@ class Ppo(LightningModule):
         return {"loc": loc, "action": torch.addcmul(loc, torch.randn_like(loc), self.log_std.exp())}
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam([p for p in self.parameters() if p.requires_grad], self.settings.lr, fused=True)
+        actor = [self.log_std, *(weight for weight in self.actor.parameters() if weight.requires_grad)]
+        critic = {"params": list(self.critic.parameters()), "lr": self.settings.critic_lr or self.settings.lr}
+        return torch.optim.Adam([{"params": actor}, critic], self.settings.lr, fused=True)
 
     def on_fit_start(self) -> None:
         for module in self.torchrl:
@@ -103,7 +105,8 @@ class Ppo(LightningModule):
         means = dict(zip(figures, self._average(torch.stack(list(figures.values()))).tolist(), strict=True))
         if broken := [key for key, value in means.items() if not math.isfinite(value)]:
             raise UserError(f"Training stopped, since {', '.join(broken)} overflowed. The last checkpoint is sound.")
-        return means | {"ppo/lr": self._optimiser().param_groups[0]["lr"], "time/update": perf_counter() - start}
+        self._steer(means["ppo/kl"])
+        return means | {"ppo/lr": self.trainer.optimizers[0].param_groups[0]["lr"], "time/update": perf_counter() - start}
 
     @torch.no_grad()
     def prepare(self, rollout: TensorDict) -> dict[str, Tensor]:
@@ -129,13 +132,12 @@ class Ppo(LightningModule):
         loss = self.loss(batch, losses)
         with torch.no_grad():
             kl = ((std / old_std).log() + (old_std**2 + (loc - old_loc).square().mean(0)) / (2 * std**2) - 0.5).sum()
-        optimiser = self._optimiser()
+        optimiser = self.trainer.optimizers[0]
         optimiser.zero_grad()
         self.manual_backward(loss)
         # Apart, or the critic's large early gradients would shrink the actor's.
-        for group in ([self.log_std, *self.actor.parameters()], self.critic.parameters()):
-            nn.utils.clip_grad_norm_(group, self.settings.max_grad_norm, foreach=True)
-        self._steer(kl)
+        for group in optimiser.param_groups:
+            nn.utils.clip_grad_norm_(group["params"], self.settings.max_grad_norm, foreach=True)
         optimiser.step()
         with torch.no_grad():
             self.log_std.clamp_(*LOG_STDS)
@@ -144,16 +146,16 @@ class Ppo(LightningModule):
         }
         return logged | {"ppo/kl": kl}
 
-    def _steer(self, kl: Tensor) -> None:
-        """Move the learning rate so that an update changes the policy by about the target KL."""
-        if (target := self.settings.kl) is None:
-            return
-        target *= ((self.settings.kl_final or target) / target) ** self.progress
-        distance, group = self._average(kl.clone()).item(), self._optimiser().param_groups[0]
-        if distance > 2 * target:
-            group["lr"] = max(group["lr"] / 1.5, RATES[0])
-        elif 1e-2 * target < distance < target / 2:  # an update's first minibatch has moved nothing yet
-            group["lr"] = min(group["lr"] * 1.5, RATES[1])
+    def _steer(self, kl: float) -> None:
+        """Move the learning rate so that the next update changes the policy by about the target KL.
+
+        Once an update and in proportion: the usual rule, 1.5 times each minibatch, swings the rate tenfold.
+        """
+        if (target := self.settings.kl) is not None:
+            target *= ((self.settings.kl_final or target) / target) ** self.progress
+            factor = min(max((target / max(kl, 1e-12)) ** 0.4, 0.5), 1.5)
+            for group in self.trainer.optimizers[0].param_groups[: 1 if self.settings.critic_lr else 2]:
+                group["lr"] = min(max(group["lr"] * factor, RATES[0]), RATES[1])
 
     def _standardise(self, observation: Any) -> dict[str, Tensor]:
         keys = [key for key in ("policy", "critic") if key in observation]
@@ -164,9 +166,6 @@ class Ppo(LightningModule):
 
     def _average(self, values: Tensor) -> Tensor:
         return self.trainer.strategy.reduce(values, reduce_op="mean")
-
-    def _optimiser(self) -> torch.optim.Optimizer:
-        return self.trainer.optimizers[0]
 
     def _precision(self) -> torch.autocast:
         native = self.device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()

@@ -1,7 +1,7 @@
 # Ours: the shortest time to running and stairs on a few cores.
 tuned_on: x02
-ppo: {envs: 256, rollout: 32, iterations: 2400, epochs: 4, minibatches: 4, gamma: 0.98, entropy: 0.002, std: 0.7,
-      kl: 0.04, kl_final: 0.004, bfloat16: true}
+ppo: {envs: 512, rollout: 24, iterations: 1950, epochs: 4, minibatches: 6, gamma: 0.985, entropy: 0.002, std: 0.6,
+      lr: 4.0e-4, critic_lr: 1.0e-3, kl: 0.03, kl_final: 0.004, bfloat16: true}
 physics: {episode: 20, max_tilt: 0.785, min_height: 0.55}
 gait: {period: 0.6, swing: 0.42, swing_per_speed: 0.07, swing_max: 0.6, lift: 0.08, lift_rough: 0.17}
 commands: {vx: [-0.7, 2.8], vy: [-0.6, 0.6], wz: [-1.0, 1.0], kinds: [0.07, 0.5, 0.07, 0.07, 0.29], start: 0.36,
@@ -30,6 +30,6 @@ rewards:
   joint_limits: -5.0
   power: -5.0e-4
   action_rate: -0.03
-shaping: {ramp: 12000, floor: true, flat_share: 0.55, step_height: 0.16}
+shaping: {ramp: 6000, floor: true, flat_share: 0.55, step_height: 0.16}
 network: {privileged: [base_height, mean_error, friction, foot_contact], history: 60, taps: [0, 1, 2, 4, 8, 16, 32, 59],
-          mirror: true, encoder: [128, 64], latent: 16, actor: [192, 128], critic: [192, 128]}
+          mirror: true, stride: 0.8, encoder: [128, 64], latent: 16, actor: [192, 128], critic: [192, 128]}

@@ -24,6 +24,7 @@ network:
   inputs: [velocity_commands, gait_phase, joint_pos_rel, joint_vel_rel, base_roll_pitch, base_ang_vel, last_action]
   privileged: [friction]
   history: 60
+  activation: elu
   encoder: [512, 256, 128]
   latent: 16
   actor: [512, 256, 128]

@@ -27,5 +27,5 @@ rewards:
   landing_force: -1.0e-3
   stand_still: -1.0
 shaping: {posture: {hip: [0.05, 0.15], thigh: [0.10, 0.35], calf: [0.15, 0.50]}, step_height: 0.1}
-network: {privileged: [foot_height, foot_air_time, foot_contact, foot_force], history: 10,
+network: {privileged: [foot_height, foot_air_time, foot_contact, foot_force], history: 10, activation: elu,
           encoder: [512, 256, 128], latent: 16, actor: [512, 256, 128], critic: [512, 256, 128]}

@@ -12,6 +12,7 @@ from sinew.tasks.runner import STANDING
 # Which of (vx, vy, wz) each kind of command uses: standing, straight, sideways, turning, all at once.
 KINDS = ((0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1))
 SMOOTHING = 0.2  # s, over which the velocity error is averaged, so that the sway within a stride cancels
+BATCH = 10  # steps; time-outs and new commands wait for one in this many, as serving one robot costs as much as many
 RUNNING = 1.3  # m/s, above which sideways and turning commands shrink
 
 
@@ -41,6 +42,12 @@ class Velocity(CommandTerm):
         self.mean_error[env_ids] = self.asked[env_ids] = self.covered[env_ids] = 0.0
         self.clock_start[env_ids] = torch.rand_like(self.clock_start[env_ids])
         return super().reset(env_ids)
+
+    def compute(self, dt: float) -> None:
+        if self._env.common_step_counter % BATCH == 0:
+            super().compute(BATCH * dt)
+        else:
+            self._update_command()
 
     def follow(self) -> None:
         """Account for the step just taken, and work out what the gait asks of each foot now."""

@@ -11,13 +11,12 @@ import numpy as np
 import torch
 from isaaclab import managers
 from isaaclab.envs import ManagerBasedRLEnv, ManagerBasedRLEnvCfg
-from isaaclab.envs.mdp.terminations import time_out
 from isaaclab.utils.noise import UniformNoiseCfg
 
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import Robot
 from sinew.tasks.loco import events, rewards
-from sinew.tasks.loco.commands import Velocity
+from sinew.tasks.loco.commands import BATCH, Velocity
 from sinew.tasks.loco.curriculum import Curriculum
 from sinew.tasks.loco.layout import Layout
 from sinew.tasks.loco.motors import Motors, physics_steps
@@ -92,6 +91,10 @@ def fell_over(env: LocoEnv) -> torch.Tensor:
     if limits.max_body_force is not None:
         fallen |= (env.body_forces() > limits.max_body_force).any(1)
     return fallen
+
+
+def time_out(env: LocoEnv) -> torch.Tensor:
+    return (env.episode_length_buf >= env.max_episode_length) & (env.common_step_counter % BATCH == 0)
 
 
 def observe(env: LocoEnv, name: str) -> torch.Tensor:

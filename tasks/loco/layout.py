@@ -26,22 +26,16 @@ class Anatomy:
     twins: list[int] | None  # for each foot, the one that it mirrors, half a cycle away
     sides: list[float]  # m, of each foot to the left of the base
     splay: list[float]  # 0 for a leg joint that swings fore and aft, up to 1 for any other
-    mass: float
 
     @classmethod
     def of(cls, robot: Robot) -> "Anatomy":
-        model = robot_spec(robot).compile()
-        data = mujoco.MjData(model)
-        data.qpos[:7] = 0, 0, 0, 1, 0, 0, 0
-        for name, joint in robot.joints.items():
-            data.joint(name).qpos = joint.home
-        mujoco.mj_kinematics(model, data)
+        model, data = at_home(robot)
         legs = [_chain(model, foot.body) for foot in robot.feet]
         sides = [
             float((data.body(f.body).xpos + data.body(f.body).xmat.reshape(3, 3) @ f.point)[1]) for f in robot.feet
         ]
         splay = [1 - data.joint(name).xaxis[1] ** 2 * any(name in leg for leg in legs) for name in robot.names]
-        return cls(_twins(robot, legs), sides, np.round(splay, 3).tolist(), float(model.body_mass.sum()))
+        return cls(_twins(robot, legs), sides, np.round(splay, 3).tolist())
 
 
 class Mirror(nn.Module):
@@ -62,7 +56,7 @@ class Mirror(nn.Module):
 class Layout:
     def __init__(self, robot: Robot, settings: TrainLoco) -> None:
         network = settings.network
-        self.anatomy = Anatomy.of(robot)
+        self.robot, self.anatomy = robot, Anatomy.of(robot)
         self.mirrored = network.mirror and self.anatomy.twins is not None and "gait_phase" in network.inputs
         self.history = 1 if settings.method == "ppo" else network.history
         self.taps = sorted({0, *(network.taps or range(self.history))} & set(range(self.history)))
@@ -102,12 +96,16 @@ class Layout:
         }
         self.frame = self.width(self.inputs)
         self.actions = len(robot.joints)
-        self._phase = self.width(self.inputs[: self.inputs.index("gait_phase")]) if self.mirrored else 0
+        self._phase = self.span("gait_phase").start if self.mirrored else 0
         # A runner's clock lands exactly on the half cycle, where rounding would pick the side: turn a little past it.
         self._lead = 0.5 * math.pi * robot.period / settings.gait.period
 
     def width(self, names: Sequence[str]) -> int:
         return sum(len(self.terms[name]) for name in names)
+
+    def span(self, name: str) -> slice:
+        """Where an input lies in a frame."""
+        return slice(start := self.width(self.inputs[: self.inputs.index(name)]), start + self.width([name]))
 
     def mirror(self, names: Sequence[str]) -> Mirror:
         """The mirror of these terms, laid end to end."""
@@ -132,6 +130,17 @@ class Layout:
             for name, start in zip(self.inputs, starts, strict=False)
             for index in range(len(self.terms[name]))
         ]
+
+
+def at_home(robot: Robot) -> tuple[mujoco.MjModel, mujoco.MjData]:
+    """The robot in its home pose, with its base level at the origin."""
+    model = robot_spec(robot).compile()
+    data = mujoco.MjData(model)
+    data.qpos[:7] = 0, 0, 0, 1, 0, 0, 0
+    for name, joint in robot.joints.items():
+        data.joint(name).qpos = joint.home
+    mujoco.mj_forward(model, data)
+    return model, data
 
 
 def _chain(model: mujoco.MjModel, name: str) -> set[str]:

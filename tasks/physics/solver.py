@@ -54,15 +54,20 @@ class CpuSolver(WarpSolver):
         accelerations = state_out.body_qdd is not None or state_out.body_parent_f is not None
         if self.stale:
             self._bind(accelerations)
+            # Recorded once, since launching these few small kernels from Python costs more than running them.
+            with wp.ScopedCapture(self.model.device) as self.before:
+                self._apply_mjc_control(self.model, state_in, control, self.mjw_data)
+                self._update_mjc_data(self.mjw_data, self.model, state_in)
+            with wp.ScopedCapture(self.model.device) as self.after:
+                self._update_newton_state(self.model, state_out, self.mjw_data, state_prev=state_in)
         assert self.engine is not None
-        self._apply_mjc_control(self.model, state_in, control, self.mjw_data)
-        self._update_mjc_data(self.mjw_data, self.model, state_in)
+        wp.capture_launch(self.before.graph)
         if self.schedule is None:
             controls = np.repeat(self.mjw_data.ctrl.numpy()[None], self.substeps, axis=0)
         else:
             controls = self.schedule.numpy()
         self.engine.step(dt, controls, accelerations)
-        self._update_newton_state(self.model, state_out, self.mjw_data, state_prev=state_in)
+        wp.capture_launch(self.after.graph)
 
     def update_contacts(self, contacts: Any, state: Any = None) -> None:
         assert self.engine is not None
