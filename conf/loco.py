@@ -49,7 +49,7 @@ class Gait:
     swing_per_speed: float = bounded(0.0, 0)  # s / m
     swing_max: float = bounded(0.6, 0.05, 0.95)
     lift: float = bounded(0.07, 0)  # m
-    lift_rough: float = bounded(0.07, 0)  # m, at a walk, once rough terrain is at its hardest
+    lift_rough: float = bounded(0.07, 0)  # m, at a walk on rough terrain, once the ramp is over
 
 
 @dataclass
@@ -98,6 +98,7 @@ class Rewards:
     track_velocity_wide: float = 0.0
     track_velocity_level: float = 0.0
     track_mean_velocity: float = 0.0
+    track_mean_speed: float = 0.0
     track_yaw: float = 0.0
     track_yaw_level: float = 0.0
     track_mean_yaw: float = 0.0
@@ -128,7 +129,7 @@ class Rewards:
 
 @dataclass
 class Shaping:
-    ramp: int = bounded(0, 0)  # policy steps over which penalties grow to their weights
+    ramp: int = bounded(0, 0)  # policy steps over which penalties grow to their weights, and lift to lift_rough
     floor: bool = False  # keep each step's reward at or above zero, so that falling never pays
     posture: dict[str, list[float]] = field(default_factory=dict)  # rad, standing and moving, by joint group
     flat_share: float = bounded(0.5, 0, 1)  # of environments, with terrain=rough

@@ -33,9 +33,7 @@ class Actor(Mlp):
             self.head.weight, self.head.in_features = nn.Parameter(weights), weights.shape[1]
         encoder = partial(Mlp, hidden=network.encoder, outputs=code, activation=network.activation)
         self.encoder = encoder(layout.frame * len(layout.taps)) if code else None
-        self.teacher = (
-            encoder(layout.width(layout.critic) - layout.frame) if method == "rma" else None
-        )
+        self.teacher = encoder(layout.width(layout.critic) - layout.frame) if method == "rma" else None
 
     def forward(self, frames: Tensor, code: Tensor | None = None) -> Tensor:
         stride = [stride_features(*(frames[:, span] for span in self.stride_inputs))] if self.stride_inputs else []

@@ -8,7 +8,9 @@ from torch import Tensor, nn
 
 
 class Mlp(nn.Module):
-    def __init__(self, inputs: int, hidden: Sequence[int], outputs: int, head_gain: float = 1.0, activation: str = "silu") -> None:
+    def __init__(
+        self, inputs: int, hidden: Sequence[int], outputs: int, head_gain: float = 1.0, activation: str = "silu"
+    ) -> None:
         """A small `head_gain` starts the outputs near zero. On a CPU, "elu" costs more than the matrix products."""
         super().__init__()
         widths, bend = [inputs, *hidden], {"silu": nn.SiLU, "elu": nn.ELU}[activation]

@@ -106,7 +106,10 @@ class Ppo(LightningModule):
         if broken := [key for key, value in means.items() if not math.isfinite(value)]:
             raise UserError(f"Training stopped, since {', '.join(broken)} overflowed. The last checkpoint is sound.")
         self._steer(means["ppo/kl"])
-        return means | {"ppo/lr": self.trainer.optimizers[0].param_groups[0]["lr"], "time/update": perf_counter() - start}
+        return means | {
+            "ppo/lr": self.trainer.optimizers[0].param_groups[0]["lr"],
+            "time/update": perf_counter() - start,
+        }
 
     @torch.no_grad()
     def prepare(self, rollout: TensorDict) -> dict[str, Tensor]:

@@ -11,7 +11,7 @@ type Pool = Callable[[torch.Tensor], torch.Tensor]
 """Sums a tensor over all workers."""
 
 PROMOTE, DEMOTE = 0.7, 0.45  # shares of the commanded distance
-TRIAL = 1.5  # m that must have been asked for, before distance says anything
+TRIAL = 1.5  # m that must have been asked for, before distance says anything; a fall within it demotes
 TRACKED = 0.4  # m/s: the top speed grows while the fastest commands are followed this closely
 GROWTH = 0.004  # of the range of speeds, each iteration
 
@@ -25,9 +25,8 @@ class Curriculum:
         self.rough = place < share
         edges = share * torch.tensor(SHARES, device=env.device).cumsum(0)
         self.kind = torch.bucketize(place, edges).clamp(max=len(SHARES) - 1)
-        self.level = torch.zeros_like(self.kind)
+        self.level = torch.randint_like(self.kind, LEVELS // 3)
         self.bearing = torch.zeros_like(place)  # rad, the way along its lane that each robot set off
-        self.hardness = 0.0  # the mean level over all workers, from 0 to 1
         self.lift = env.settings.gait.lift  # m, that a walking foot should clear
 
     def grade(self, env_ids: Any) -> None:
@@ -39,7 +38,7 @@ class Curriculum:
         asked, covered = command.asked[env_ids], command.covered[env_ids]
         fell = self.env.termination_manager.terminated[env_ids]
         up = ~fell & (asked > TRIAL) & (covered > PROMOTE * asked)
-        down = fell | ((asked > TRIAL) & (covered < DEMOTE * asked))
+        down = torch.where(fell, covered < TRIAL, (asked > TRIAL) & (covered < DEMOTE * asked))
         level = (self.level[env_ids] + up.long() - down.long()).clamp(min=0)
         # Those who pass the last level return to a random one, so that none is forgotten.
         self.level[env_ids] = torch.where(level < LEVELS, level, torch.randint_like(level, LEVELS // 3, LEVELS))
@@ -55,25 +54,23 @@ class Curriculum:
         elif error < TRACKED * count and env.common_step_counter > settings.shaping.ramp / 4:
             command.share = min(1.0, command.share + GROWTH)
         level = levels / max(rough, 1)
-        self.hardness = max(self.hardness, level / (LEVELS - 1))
         self._apply()
         figures = {"command/top_speed": command.share * settings.commands.vx[1]}
         return figures | {"terrain/level": level} if env.terrain else figures
 
     def state_dict(self) -> dict[str, Any]:
         counter, share = self.env.common_step_counter, self.env.command.share
-        return {"counter": counter, "share": share, "hardness": self.hardness, "level": self.level.cpu()}
+        return {"counter": counter, "share": share, "level": self.level.cpu()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.env.common_step_counter, self.env.command.share = state["counter"], state["share"]
-        self.hardness = state["hardness"]
         self.level.copy_(state["level"])
         self._apply()
 
     def _apply(self) -> None:
         settings = self.env.settings
-        self.lift = settings.gait.lift + min(1.0, 2 * self.hardness) * (settings.gait.lift_rough - settings.gait.lift)
         ramp = min(1.0, 0.1 + self.env.common_step_counter / settings.shaping.ramp) if settings.shaping.ramp else 1.0
+        self.lift = settings.gait.lift + ramp * (settings.gait.lift_rough - settings.gait.lift)
         for name in self.env.reward_manager.active_terms:
             if (weight := getattr(settings.rewards, name)) < 0:
                 self.env.reward_manager.get_term_cfg(name).weight = ramp * weight

@@ -31,6 +31,11 @@ def track_mean_velocity(env: Any) -> Tensor:
     return torch.exp(-4 * env.command.mean_error[:, :2].norm(dim=1))
 
 
+def track_mean_speed(env: Any) -> Tensor:
+    """The same, fore and aft alone: a biped's sideways sway would blunt it."""
+    return torch.exp(-7 * env.command.mean_error[:, 0].abs())
+
+
 def track_yaw(env: Any) -> Tensor:
     return torch.exp(-4 * env.command.error[:, 2] ** 2)
 

@@ -1,0 +1,257 @@
+"""Training on Ray: Ray Train runs Lightning's DDP, with one Isaac Lab environment in each worker.
+
+Workers share no folder with the run. Inputs, figures and checkpoints pass through one small actor beside the launcher.
+"""
+
+import io
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import traceback
+import zipfile
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import psutil
+import ray
+import torch.distributed
+from ray.train import FailureConfig, RunConfig, ScalingConfig
+from ray.train.backend import Backend
+from ray.train.collective import broadcast_from_rank_zero
+from ray.train.lightning import RayDDPStrategy, RayLightningEnvironment
+from ray.train.torch import TorchConfig, TorchTrainer, get_device, get_devices
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from sinew.conf.errors import UserError
+from sinew.conf.runs import CHECKPOINT
+from sinew.conf.training import Training
+from sinew.launchers.cli import ENVIRONMENT
+from sinew.launchers.worker import Build, Worker, train, worker_seed
+
+if TYPE_CHECKING:
+    from sinew.launchers.fit import Run
+
+RESTARTS = 5
+SILENCE = 900.0  # s without a word from the workers, kernel compilation included, before the run gives up
+MOST_THREADS = 16  # a worker, on a cluster
+OUTPUTS = ("checkpoints", "policy", "report")  # of a run folder, which workers do not need
+
+
+@contextmanager
+def ray_session(cpus: int) -> Iterator[bool]:
+    """Join the cluster at RAY_ADDRESS, or start a Ray of our own on loopback. Yields whether it is our own."""
+    address = os.environ.get("RAY_ADDRESS")
+    own = {} if address else {"num_cpus": cpus, "include_dashboard": False, "object_store_memory": 2**28}
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    before = set(psutil.Process().children(recursive=True))
+    try:
+        ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **own)
+    except (ConnectionError, ValueError) as error:
+        raise UserError(f"Cannot reach Ray at RAY_ADDRESS={address}: {error}") from None
+    for number, handler in handlers.items():  # Ray's would exit without saving
+        signal.signal(number, handler)
+    try:
+        yield not address
+    finally:
+        started = set(psutil.Process().children(recursive=True)) - before
+        ray.shutdown()
+        for process in started:  # Ray leaves its workers to notice by themselves
+            with suppress(psutil.Error):
+                process.kill()
+
+
+class Mailbox:
+    def __init__(self, inputs: bytes, checkpoint: bytes | None, steps: int) -> None:
+        self.inputs, self.checkpoint, self.steps, self.latest = inputs, checkpoint, steps, steps
+        self.letters: list[tuple[str, Any]] = []
+        self.stop = False
+
+    def start(self) -> tuple[bytes, bytes | None, int]:
+        return self.inputs, self.checkpoint, self.steps
+
+    def post(self, kind: str, content: Any) -> bool:
+        self.letters.append((kind, content))
+        if kind == "row":
+            self.latest = content["steps"]
+        elif kind == "checkpoint":
+            self.checkpoint, self.steps = content, self.latest
+        return self.stop
+
+    def collect(self, stop: bool) -> list[tuple[str, Any]]:
+        letters, self.letters, self.stop = self.letters, [], stop
+        return letters
+
+
+@dataclass
+class RemoteLink:
+    mailbox: Any
+    answer: Any = None
+
+    def record(self, row: dict[str, float]) -> bool:
+        """Answers for the row before, so that no worker waits on the post."""
+        stop = self.answer is not None and ray.get(self.answer)
+        self.answer = self.mailbox.post.remote("row", row)
+        return stop
+
+    def save(self, checkpoint: bytes) -> None:
+        ray.get(self.mailbox.post.remote("checkpoint", checkpoint))
+
+
+class OwnGroup(Backend):
+    """Ray's own backend opens PyTorch's rendezvous on every interface; `_join_group` opens it on the node's alone."""
+
+    share_cuda_visible_devices = True
+
+
+class OwnGroupConfig(TorchConfig):
+    @property
+    def backend_cls(self) -> type:
+        return OwnGroup
+
+
+def train_on_ray(build: Build[Any], run: "Run") -> None:
+    settings, cores = run.settings, len(os.sched_getaffinity(0))
+    with ray_session(max(cores, settings.processes)) as own, TemporaryDirectory() as storage:
+        threads = max(1, cores // settings.processes) if own else _cluster_threads(settings)
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        checkpoint = (run.folder / CHECKPOINT).read_bytes() if run.steps else None
+        actor = ray.remote(num_cpus=0, scheduling_strategy=here)(Mailbox)
+        mailbox = actor.remote(_pack(run.folder), checkpoint, run.steps)
+        loopback = {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"} if own else {}
+        environment = ENVIRONMENT | loopback | {"OMP_NUM_THREADS": str(threads)}
+        trainer = TorchTrainer(
+            lambda: _work(build, settings, mailbox),
+            torch_config=OwnGroupConfig(),
+            scaling_config=ScalingConfig(
+                num_workers=settings.processes, use_gpu=bool(settings.gpus), resources_per_worker={"CPU": threads}
+            ),
+            run_config=RunConfig(
+                name=Path(storage).name,
+                storage_path=storage,
+                failure_config=FailureConfig(max_failures=RESTARTS),
+                worker_runtime_env={"env_vars": environment},
+            ),
+        )
+        _supervise(run, mailbox, _in_background(trainer.fit))
+
+
+def _supervise(run: "Run", mailbox: Any, training: Future[Any]) -> None:
+    """Pass the workers' letters to the run until they are done."""
+    heard, working = time.monotonic(), False
+    while True:
+        finished = training.done()
+        for kind, content in ray.get(mailbox.collect.remote(run.signal is not None)):
+            heard = time.monotonic()
+            if kind == "error":
+                raise UserError(content)
+            if kind == "start" and working:
+                print(f"A worker was lost. Going on from the checkpoint at {content:,} steps.", file=sys.stderr)
+            working = kind != "start"
+            if kind == "row":
+                run.record(content)
+            elif kind == "checkpoint":
+                run.save(content)
+            elif kind == "end":
+                return
+        if finished:
+            raise UserError(f"The workers were lost {RESTARTS + 1} times. The last time: {training.exception()}")
+        if run.signal and not working:
+            return
+        if time.monotonic() - heard > SILENCE:
+            raise UserError(f"No worker has answered for {SILENCE / 60:.0f} minutes. Free: {ray.available_resources()}")
+        time.sleep(0.25)
+
+
+def _work(build: Build[Any], settings: Training, mailbox: Any) -> None:
+    rank = ray.train.get_context().get_world_rank()
+    inputs, checkpoint, steps = ray.get(mailbox.start.remote())
+    if rank == 0:
+        mailbox.post.remote("start", steps)
+    try:
+        with TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            zipfile.ZipFile(io.BytesIO(inputs)).extractall(folder)
+            resume = folder / "last.ckpt"
+            resume.write_bytes(checkpoint or b"")
+            _join_group(rank, settings)
+            worker = Worker(folder, str(get_device()), rank, worker_seed(settings.seed, rank, steps))
+            # Buffers are pooled by the module itself: DDP would copy the first worker's over the rest.
+            strategy = RayDDPStrategy(broadcast_buffers=False, gradient_as_bucket_view=True)
+            devices = [device.index for device in get_devices()] if settings.gpus else 1
+            parallel = {"strategy": strategy, "environment": RayLightningEnvironment(), "devices": devices}
+            train(build, settings, worker, RemoteLink(mailbox), resume if checkpoint else None, **parallel)
+    except Exception as error:
+        if not _lost_peer(error):  # anything else would only happen again
+            text = str(error) if isinstance(error, UserError) else f"Worker {rank} failed:\n{traceback.format_exc()}"
+            ray.get(mailbox.post.remote("error", text))
+        raise
+    if rank == 0:
+        ray.get(mailbox.post.remote("end", None))
+
+
+def _join_group(rank: int, settings: Training) -> None:
+    store: Any = None
+    address, patience = None, timedelta(seconds=SILENCE)
+    if rank == 0:
+        listener = socket.create_server((ray.util.get_node_ip_address(), 0))
+        address = listener.getsockname()
+        store = torch.distributed.TCPStore(
+            *address, settings.processes, True, patience, wait_for_workers=False, master_listen_fd=listener.detach()
+        )
+    host, port = broadcast_from_rank_zero(address)
+    os.environ.update(MASTER_ADDR=host, MASTER_PORT=str(port))
+    store = store or torch.distributed.TCPStore(host, port, settings.processes, False, patience)
+    backend = "nccl" if settings.gpus else "gloo"
+    torch.distributed.init_process_group(
+        backend, store=store, rank=rank, world_size=settings.processes, timeout=patience
+    )
+
+
+def _lost_peer(error: Exception) -> bool:
+    return isinstance(error, torch.distributed.DistError) or "gloo/transport" in str(error)
+
+
+def _cluster_threads(settings: Training) -> int:
+    """The most cores that every worker can have on the cluster as it is now."""
+    nodes = ray._private.state.available_resources_per_node().values()
+    gpus = int(sum(node.get("GPU", 0) for node in nodes))
+    if (settings.gpus or 0) > gpus:
+        raise UserError(f"gpus={settings.gpus}, but the cluster has {gpus} free. There, gpus={gpus} works.")
+    for threads in range(MOST_THREADS, 0, -1):
+        room = [min(node.get("CPU", 0) // threads, node.get("GPU", 0) if settings.gpus else 2**20) for node in nodes]
+        if sum(room) >= settings.processes:
+            return threads
+    raise UserError(f"The run needs {settings.processes} workers, and the cluster has room for {sum(room):.0f}.")
+
+
+def _pack(folder: Path) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path in folder.rglob("*"):
+            if path.relative_to(folder).parts[0] not in OUTPUTS:
+                archive.write(path, path.relative_to(folder))
+    return buffer.getvalue()
+
+
+def _in_background(job: Any) -> Future[Any]:
+    """On a daemon thread: off the main one Ray leaves Ctrl-C to us, and an executor's would be waited for at exit."""
+    future: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(job())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future

@@ -1,0 +1,91 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from sinew.conf.errors import UserError
+from sinew.conf.loco import TrainLoco
+from sinew.conf.robot import load_robot
+from sinew.conf.settings import CONF, as_dict, build, parse
+from sinew.conf.sweep import Sweep
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [
+        ("robto=go2", "Did you mean 'robot'"),
+        ("ppo.lrr=1", "Did you mean 'ppo.lr'"),
+        ("lr=1e-3", "Did you mean 'ppo.lr'"),
+        ("rewards.tlit=-1", "Did you mean 'rewards.tilt'"),
+        ("robot=go3", "Did you mean 'go2'"),
+        ("method=eiwn", "Did you mean 'eiwm'"),
+        ("steps=many", "Bad value for 'steps'"),
+        ("steps=0", "at least 1"),
+        ("ppo.lr=.nan", "not a finite number"),
+        ("ppo.gamma=1.5", "between 0 and 1"),
+        ("commands.vx=[1,-1]", "is a range"),
+        ("network.taps=[0,99]", "network.taps"),
+        ("go2", "key=value"),
+        ("gpus=64", "this machine has"),
+        ("resume=nowhere", "not a run folder"),
+    ],
+)
+def test_bad_settings_are_refused_with_their_cause(word, message):
+    with pytest.raises(UserError, match=message):
+        parse(TrainLoco, [word])
+
+
+@pytest.mark.parametrize("text", ["010", "no", "1e3", "a: b", "${seed}", "my run [2]"])
+def test_a_folder_name_stays_text(text):
+    assert parse(TrainLoco, [f"out={text}"]).out == text
+
+
+def test_words_beat_the_preset_and_the_preset_beats_the_schema():
+    settings = parse(TrainLoco, ["ROBOT=go2", "preset=paper", "ppo.envs=8", "steps=1e6"])
+    assert (settings.ppo.envs, settings.gait.period, settings.method, settings.steps) == (8, 0.6, "ppo", 1_000_000)
+
+
+@pytest.mark.parametrize("robot", ["go2", "x02"])
+@pytest.mark.parametrize("preset", ["cpu", "paper"])
+def test_stored_settings_read_back_the_same(robot, preset):
+    settings = parse(TrainLoco, [f"robot={robot}", f"preset={preset}"])
+    assert build(TrainLoco, yaml.safe_load(yaml.safe_dump(as_dict(settings)))) == settings
+
+
+def test_a_robot_four_times_as_tall_takes_strides_twice_as_long_in_time():
+    entries = as_dict(load_robot("go2")) | {"name": "giant", "height": 4 * 0.295}
+    Path("giant.yaml").write_text(yaml.safe_dump(entries, sort_keys=False))
+    small, tall = parse(TrainLoco, ["robot=go2"]), parse(TrainLoco, ["robot=giant.yaml"])
+    assert tall.gait.period == pytest.approx(2 * small.gait.period)
+    assert tall.gait.lift == pytest.approx(4 * small.gait.lift)
+    assert tall.control.kp is None
+
+
+def test_a_robot_yaml_saved_on_windows_is_the_same_robot():
+    text = (CONF / "robots/go2.yaml").read_text().replace("go2.xml", str(CONF / "robots/go2.xml"))
+    Path("mine.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert load_robot("mine.yaml") == load_robot("go2")
+
+
+def test_a_sweep_splits_on_commas_but_not_inside_lists():
+    settings = parse(Sweep, ["seeds=2", "method=eiwm,iwm", "network.actor=[64,64],[32]"])
+    assert settings.grid == {"method": ["eiwm", "iwm"], "network.actor": ["[64,64]", "[32]"], "seed": ["0", "1"]}
+
+
+def test_a_mistyped_key_is_refused_before_pytorch_loads():
+    command = [sys.executable, "-X", "importtime", "-m", "sinew.launchers.cli", "train-loco", "stesp=5"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert "Did you mean 'steps'" in result.stderr
+    assert "torch" not in result.stderr
+
+
+def test_make_passes_text_as_text():
+    words = ["make", "-s", "-C", ROOT, "train-loco", "ROBOT=it's $(shell touch made) `touch made`"]
+    result = subprocess.run(words, capture_output=True, text=True)
+    assert "robot=it's $(shell touch made) `touch made` is neither" in result.stderr
+    assert not (ROOT / "made").exists()

@@ -1,0 +1,137 @@
+"""Several workers on a real Ray, with a toy task so that only Ray's own start-up is paid for."""
+
+import csv
+import ipaddress
+import json
+import os
+import signal
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+import ray.cloudpickle
+import ray.cluster_utils
+import torch
+from lightning import LightningDataModule
+from tensordict import TensorDict
+from torch.testing import assert_close
+
+from sinew.conf.errors import UserError
+from sinew.conf.training import PpoSettings, Training, count_gpus
+from sinew.launchers.cli import run as run_command
+from sinew.launchers.fit import Run, open_run
+from sinew.launchers.sweep import summarise
+from sinew.lightning_modules.networks import Mlp
+from sinew.lightning_modules.ppo import Ppo
+
+ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
+
+
+class Pooled(LightningDataModule):
+    """A fixed series of rollouts of eight environments, of which each worker takes its share."""
+
+    def __init__(self, worker):
+        super().__init__()
+        self.worker = worker
+
+    def train_dataloader(self):
+        return self
+
+    def __len__(self):
+        return 1
+
+    def __iter__(self):
+        seeded = torch.Generator().manual_seed(self.trainer.current_epoch)
+        values = torch.randn(8, 5, 15, generator=seeded) + torch.arange(8)[:, None, None] / 4  # shares differ
+        policy, critic, after, loc, action, reward, end = values.to(self.worker.device).split([3, 3, 3, 2, 2, 1, 1], -1)
+        following = {"critic": after, "reward": reward, "done": end > 2, "terminated": end > 2.5}
+        now = {"policy": policy, "critic": critic, "loc": 0.1 * loc, "action": 0.3 * action, "next": following}
+        self.figures = {"pid": os.getpid()}
+        yield TensorDict(now, [8, 5]).chunk(self.trainer.world_size)[self.trainer.global_rank]
+
+
+@contextmanager
+def build(settings, worker):
+    if settings.seed == 13 and worker.rank == 1:
+        raise ValueError(f"no luck on rank 1, with {(worker.folder / 'input.txt').read_text()}")
+    torch.manual_seed(worker.rank)  # DDP must start every worker from the first one's weights
+    yield Ppo(settings.ppo, Mlp(3, [8], 2), Mlp(3, [8], 1), 2, {"policy": 3, "critic": 3}), Pooled(worker)
+
+
+def train(out, **settings):
+    settings = Training(command="toy", out=out, ppo=PpoSettings(epochs=3, minibatches=1), **settings)
+    with open_run(settings) as run:
+        (run.folder / "input.txt").write_text("the run's own input")
+        return run.fit(build)
+
+
+def ray_processes():
+    return [child for child in psutil.Process().children(recursive=True) if "ray" in " ".join(child.cmdline())]
+
+
+def test_two_workers_learn_what_one_does_through_a_kill_on_loopback_alone(monkeypatch):
+    record, listeners, killed = Run.record, set(), []
+
+    def meddle(self, row):
+        if not killed:
+            sockets = [each for process in [psutil.Process(), *ray_processes()] for each in process.net_connections()]
+            listeners.update(each.laddr.ip for each in sockets if each.status == "LISTEN")
+            killed.append(int(row["pid"]))
+            os.kill(killed[0], signal.SIGKILL)
+        return record(self, row)
+
+    alone = train("one", steps=40 * 150)
+    monkeypatch.setattr(Run, "record", meddle)
+    together = train("two", steps=40 * 150, workers=2)
+    assert_close(together["state_dict"], alone["state_dict"], atol=1e-5, rtol=1e-4)
+    with Path("two/metrics.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [int(row["steps"]) for row in rows] == list(range(40, 40 * 151, 40))
+    assert float(rows[-1]["pid"]) != killed[0]
+    assert listeners and all(ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in listeners)
+    assert not ray_processes()
+
+
+def test_a_cluster_of_two_nodes_is_joined_and_a_workers_own_error_comes_back(monkeypatch, tmp_path):
+    cluster = ray.cluster_utils.Cluster()
+    try:
+        for name in ("head", "other"):  # neither node sees the launcher's working directory
+            (tmp_path / name).mkdir()
+            monkeypatch.chdir(tmp_path / name)
+            cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**27)
+        monkeypatch.chdir(tmp_path)
+        alone = train("one", steps=40)
+        monkeypatch.setenv("RAY_ADDRESS", cluster.address)
+        assert_close(train("two", steps=40, workers=2)["state_dict"], alone["state_dict"], atol=1e-5, rtol=0)
+        with pytest.raises(UserError, match="the cluster has 0 free"):
+            train("gpus", steps=40, gpus=4)
+        with pytest.raises(UserError, match="(?s)Worker 1 failed.*no luck on rank 1, with the run's own input"):
+            train("unlucky", steps=40, workers=2, seed=13)
+    finally:
+        cluster.shutdown()
+
+
+def test_a_sweep_nests_its_runs_and_tabulates_them():
+    from mlflow import MlflowClient
+
+    run_command("sweep", ["robot=go2", "seeds=2", "ppo.envs=8", "steps=96", "gpus=0", "score=false", "out=sweep"])
+    summaries = [json.loads(Path("sweep", name, "summary.json").read_text()) for name in (".", "run0", "run1")]
+    assert summaries[0]["mean/steps"] == 96
+    for child in summaries[1:]:
+        tags = MlflowClient("sqlite:///runs/mlflow.db").get_run(child["mlflow_run_id"]).data.tags
+        assert tags["mlflow.parentRunId"] == summaries[0]["mlflow_run_id"]
+    assert "all,steps,96.0,0.0,2" in Path("sweep/table.csv").read_text()
+
+
+def test_a_table_holds_means_and_sample_deviations():
+    assert summarise([{"a": 1, "id": "x"}, {"a": 3, "b": 5.0}]) == {"a": (2, 2**0.5, 2), "b": (5, None, 1)}
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(count_gpus() < 2, reason="needs two GPUs")
+def test_two_gpus_learn_what_one_does():
+    assert_close(
+        train("two", steps=40, gpus=2)["state_dict"], train("one", steps=40, gpus=1)["state_dict"], atol=1e-5, rtol=0
+    )

@@ -1,0 +1,104 @@
+"""The exported files, run by the runner's rules, against the policy as training runs it."""
+
+from types import SimpleNamespace
+
+import mujoco
+import numpy as np
+import pytest
+import torch
+import yaml
+from numpy.testing import assert_allclose
+
+from sinew.conf.loco import TrainLoco
+from sinew.conf.robot import load_robot
+from sinew.conf.settings import parse
+from sinew.datamodules.isaac import LocoSource
+from sinew.launchers.export import write_policy
+from sinew.lightning_modules.loco import Loco
+from sinew.tasks.loco.layout import Layout, at_home
+from sinew.tasks.plant import Reading
+from sinew.tasks.runner import Runner
+
+
+class Scripted:
+    """Shows a source the frames that it is told to, and keeps the action that comes back."""
+
+    device, num_envs, max_episode_length = "cpu", 1, 10
+    cfg = SimpleNamespace(is_finite_horizon=False)
+
+    def __init__(self, layout):
+        self.layout, self.episode_length_buf = layout, torch.zeros(1)
+
+    def reset(self):
+        critic = torch.zeros(1, self.layout.width(self.layout.critic))
+        return {"policy": self.frame, "critic": critic}, {}
+
+    def step(self, action):
+        self.action, no = action, torch.zeros(1, dtype=torch.bool)
+        return self.reset()[0], torch.zeros(1), no, no, {}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["robot=go2", "preset=cpu"],
+        ["robot=go2", "preset=paper"],
+        ["robot=x02", "preset=cpu", "method=iwm"],
+        ["robot=x02", "preset=paper", "method=rma", "network.history=7"],
+    ],
+)
+def test_the_export_acts_as_the_trained_policy_does(words, tmp_path):
+    settings = parse(TrainLoco, [*words, "ppo.bfloat16=false"])
+    robot, random = load_robot(settings.robot), np.random.default_rng(0)
+    layout = Layout(robot, settings)
+    torch.manual_seed(0)
+    module = Loco(layout, settings)
+    module.progress = 1.0
+    module.actor.head.weight.data.normal_(std=0.1)
+    for normaliser in module.normalisers.values():
+        normaliser.update(torch.randn(50, len(normaliser.mean)) * 2 + torch.rand(len(normaliser.mean)))
+    write_policy({"state_dict": module.state_dict()}, robot, settings, tmp_path)
+
+    runner, env, count = Runner(tmp_path, robot), Scripted(layout), len(robot.joints)
+    source, flips = LocoSource(env), set()
+    for step in range(70):
+        quat = random.normal([4, 0, 0, 0])
+        reading = Reading(
+            random.normal(size=count), random.normal(size=count), quat / np.linalg.norm(quat), random.normal(size=3)
+        )
+        earlier = runner.action
+        target = runner(reading, np.array([0.4, 0.2, -0.3]) * (step % 20 != 7))
+        env.frame = torch.tensor(np.concatenate([term.frames[-1] for term in runner.terms]))[None]
+        if step == 0:
+            observation = source.reset()
+        else:
+            observation = source.step(mean).observation  # noqa: F821
+            assert_allclose(env.action[0], earlier, atol=1e-4)
+        mean = module.act(observation)["loc"]
+        flips.add(layout.mirrored and source.flip.item())
+    assert_allclose(target, robot.column("home") + 0.25 * runner.action, atol=1e-6)
+    assert np.abs(runner.action).max() > 0.05
+    assert flips == {False, layout.mirrored}
+
+
+def test_gains_are_written_in_the_motors_order(tmp_path):
+    robot, settings = load_robot("go2"), parse(TrainLoco, ["robot=go2", "preset=paper"])
+    robot.joints["FL_hip_joint"].kp = 77.0
+    write_policy({"state_dict": Loco(Layout(robot, settings), settings).state_dict()}, robot, settings, tmp_path)
+    deploy = yaml.safe_load((tmp_path / "params/deploy.yaml").read_text())
+    assert deploy["stiffness"][:6] == [20, 20, 40, 77, 20, 40]
+    assert "&id" not in (tmp_path / "params/deploy.yaml").read_text()
+
+
+@pytest.mark.parametrize("name", ["go2", "x02"])
+def test_the_mirror_of_a_pose_puts_each_foot_where_its_twins_image_is(name):
+    robot = load_robot(name)
+    layout = Layout(robot, parse(TrainLoco, [f"robot={name}", "preset=cpu"]))
+    model, data = at_home(robot)
+    offsets = 0.3 * torch.randn(1, len(robot.joints), generator=torch.Generator().manual_seed(0))
+    feet = []
+    for flip in (False, True):
+        data.qpos[7:] = robot.column("home") + layout.mirror(["joint_pos_rel"])(offsets, torch.tensor(flip))[0].numpy()
+        mujoco.mj_kinematics(model, data)
+        feet.append(np.array([data.geom(foot.geoms[0]).xpos for foot in robot.feet]))
+    assert_allclose(feet[1], feet[0][layout.anatomy.twins] * (1, -1, 1), atol=2.5e-3)  # the X02 is 2 mm off
