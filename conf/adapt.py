@@ -25,6 +25,7 @@ class Box:
     sideways: float = bounded(0.5, 0)  # m/s, the limit of vy
     turn: float = bounded(0.5, 0)  # rad/s, the limit of the yaw rate
     margin: float = bounded(0.35, 0.1)  # m between the waypoints and the edge
+    acceleration: float = bounded(2.5, 0.5)  # m/s^2 and rad/s^2, of the command; sudden reversals topple a shod robot
     leg: float = bounded(1.5, 1.0)  # s, the longest walk towards one waypoint
 
 
@@ -34,13 +35,14 @@ class Regression:
 
     rollout: int = bounded(1500, 200)  # robot steps between updates
     command: float = bounded(0.15, 1e-3)  # m/s or rad/s, the deviation of the command offsets that are tried
-    posture: float = bounded(0.06, 1e-3)  # rad, that of the posture offsets
+    posture: float = bounded(0.05, 1e-3)  # rad, that of the posture offsets
+    stride: float = bounded(0.05, 1e-3)  # rad, that of the stride's waves
     reach: float = bounded(6.0, 0.1)  # the largest offset, in those deviations
     settle: float = bounded(0.5, 0.1)  # s at the start of a leg that are not measured
-    model_steps: int = bounded(5, 1)
-    policy_steps: int = bounded(40, 1)
-    caution: float = 1.0
-    effort: float = 0.001
+    narrowing: float = bounded(0.5, 0, 1)  # the share by which exploration has shrunk at the end
+    feedback: float = bounded(1.0, 0, 4)  # m/s of command for each m/s of estimated shortfall
+    risk: float = bounded(1.0, 0)  # the weight of tilt against tracking; more means fewer falls and a larger error
+    effort: float = bounded(0.003, 0)  # m/s of error that an offset of one deviation in every value is worth
 
 
 @dataclass

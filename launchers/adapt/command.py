@@ -21,7 +21,7 @@ from sinew.launchers.evaluate.trial import Subject, Trial
 from sinew.launchers.evaluate.video import record
 from sinew.launchers.fit import Run, open_run
 from sinew.launchers.go2.session import connect
-from sinew.launchers.worker import Worker, budget
+from sinew.launchers.worker import Worker
 from sinew.lightning_modules.adapt.shoes import Shoes
 from sinew.tasks.adapt.correction import Site
 from sinew.tasks.adapt.importer import Policy, import_policy
@@ -106,7 +106,7 @@ def build(settings: Adapt, worker: Worker) -> Iterator[tuple[Any, Walks]]:
         else:
             walker = Plant(robot, [shoe_edit(settings.shoe, robot)])
         walk = Walk(walker, controller, settings.box, np.random.default_rng(worker.seed))
-        arguments = walk, learner.behave, rollout, budget(settings)
+        arguments = walk, learner.behave, rollout, settings.budget
         live = settings.source == "go2"
         yield learner, stack.enter_context(LiveWalks(*arguments).running()) if live else Walks(*arguments)
 

@@ -18,11 +18,14 @@ class GaussianProcess(nn.Module):
         self.lengths = nn.Parameter(torch.zeros(outputs, 1, len(lengths)))
         self.scales = nn.Parameter(torch.zeros(5, outputs, 1, 1))
 
-    def condition(self, inputs: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
-        """Take in the data, and return the negative log posterior of the process's own parameters."""
-        noise = (0.05 * self.scales[0].exp()).square() + 1e-4
+    def condition(self, inputs: torch.Tensor, outputs: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+        """Take in the data, and return the negative log posterior of the process's own parameters.
+
+        The variance of an output's noise is inversely proportional to its weight.
+        """
+        noise = (0.05 * self.scales[0].exp()).square()[..., 0] / weights.T + 1e-4
         self.inputs = inputs
-        self.root = torch.linalg.cholesky(self._kernel(inputs, inputs) + noise * torch.eye(len(inputs)))
+        self.root = torch.linalg.cholesky(self._kernel(inputs, inputs) + noise.diag_embed())
         self.whitened = torch.linalg.solve_triangular(self.root, outputs.T[..., None], upper=False)
         prior = self.lengths.square().sum() + self.scales.square().sum()
         return (self.whitened.square().sum() + prior) / 2 + self.root.diagonal(dim1=1, dim2=2).log().sum()
@@ -41,7 +44,7 @@ class GaussianProcess(nn.Module):
         kernel = (0.05 * rough.exp()).square() * _bell(left[:, :3] / short, both[:, :3] / short)
         kernel = kernel + (0.2 * smooth.exp()).square() * _bell(left / lengths, both / lengths)
         plain, mirrored = kernel.chunk(2, -1)
-        return plain + self.output_signs * torch.sigmoid(3 + 2 * trust) * mirrored
+        return plain + self.output_signs * torch.sigmoid(4 + trust) * mirrored
 
 
 def _bell(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:

@@ -1,6 +1,6 @@
 """method=shoes: model how slow modulations change the robot's velocity, and learn the best ones through the model."""
 
-from copy import deepcopy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,21 @@ from tensordict import TensorDict
 from sinew.conf.adapt import Adapt
 from sinew.conf.robot import Robot
 from sinew.lightning_modules.adapt.gaussian import GaussianProcess
-from sinew.tasks.adapt.graph import open_session
+from sinew.tasks.adapt.graph import open_session, trace
 from sinew.tasks.adapt.importer import Policy
-from sinew.tasks.adapt.modulation import COMMAND_SIGNS, INPUT, Modulator, Offsets
+from sinew.tasks.adapt.modulation import COMMAND_SIGNS, INPUT, Feedback, Modulator, Offsets, Sum
 from sinew.tasks.adapt.safebox import command_limits
 from sinew.tasks.adapt.walk import Row
 from sinew.tasks.runner import Controller
 
 SHORTEST = 0.4  # s of measurement that make a trial
-SAFE_TILT = 0.25  # rad
+SAFE_TILT = 0.1  # rad
+TOPPLING = 0.6  # rad
 MEMORY = 800  # trials; the model's cost grows with their cube
-RATE = 0.01
+STRIDE = 0.5  # s
+RATE, MODEL_RATE = 0.01, 0.15
+MODEL_STEPS, MODULATOR_STEPS, ESTIMATE_STEPS = 5, 40, 150  # of Adam, in each update
+SAVED = ("trials", "strides", "spread")
 
 
 class Shoes(LightningModule):
@@ -39,40 +43,56 @@ class Shoes(LightningModule):
         self.offsets = Offsets(controller, robot, self.settings)
         self.session = open_session(self.offsets.open(policy))
         self.modulator = Modulator(self.offsets, command_limits(settings.box, controller.limits), self.settings.reach)
+        self.feedback = Feedback(self.offsets, controller, self.settings)
+        self.strides = torch.zeros(0, len(self.feedback.index) + 3)  # what was sensed, and the velocity around then
         signs, count = torch.tensor(COMMAND_SIGNS), len(self.offsets.signs)
         lengths = torch.tensor([0.8] * 3 + [5.0] * 3 + [8.0] * (count - 3) + [4.0] * 3)
         inputs, outputs = torch.cat([signs, self.offsets.signs, signs]), torch.tensor([*COMMAND_SIGNS, 1.0])
         self.model = GaussianProcess(inputs, outputs, lengths)
-        self.trials = torch.zeros(0, len(inputs) + len(outputs))
-        self.leg, self.noise, self.spread = 0, torch.zeros(count), 0.7
-        self.adams = torch.optim.Adam(self.model.parameters(), 0.1), torch.optim.Adam(self.modulator.parameters(), RATE)
+        self.trials = torch.zeros(0, len(inputs) + 2 * len(outputs))
+        self.leg, self.noise, self.spread = 0, np.zeros(count, np.float32), 0.7
+        self.progress = 0.0  # share of the budget spent, which `fit` keeps up to date
+        self.adams = (
+            torch.optim.Adam(self.model.parameters(), MODEL_RATE),
+            torch.optim.Adam(self.modulator.parameters(), RATE, fused=True),
+            torch.optim.AdamW(self.feedback.parameters(), RATE, weight_decay=0.1, fused=True),
+        )
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         return list(self.adams)
 
     def on_train_epoch_start(self) -> None:
-        self.acting = (deepcopy(self.modulator),)  # a real robot goes on using it while the weights change
+        # Copies, which a real robot can go on using while the weights change.
+        widths = {"obs": len(self.offsets.command)}
+        self.acting = [open_session(trace(part, widths, INPUT)) for part in (self.modulator, self.feedback)]
 
-    @torch.inference_mode()
     def behave(self, obs: np.ndarray, leg: int, explore: bool) -> tuple[np.ndarray, Row]:
         if leg != self.leg:
-            self.leg, self.noise = leg, torch.randn_like(self.noise) * self.spread * explore
-        modulation = (self.acting[0](torch.from_numpy(obs)) + self.noise).numpy()
-        action = self.session.run([self.policy.output], {self.policy.input: obs[None], INPUT: modulation[None]})
-        return action[0][0], {"modulation": modulation}
+            spread = self.spread * (1 - self.settings.narrowing * self.progress) * explore
+            self.leg, self.noise = leg, spread * torch.randn(len(self.noise)).numpy()
+        chosen, feedback = (session.run(None, {"obs": obs[None]})[0] for session in self.acting)
+        modulation = chosen + self.noise
+        action = self.session.run([self.policy.output], {self.policy.input: obs[None], INPUT: modulation + feedback})
+        return action[0][0], {"modulation": modulation[0]}
 
     def training_step(self, walk: TensorDict, _: int) -> dict[str, Any]:
-        self.trials = torch.vstack([self.trials, *self.measure(walk)])[-MEMORY:]
+        motion = torch.cat([walk["next_velocity"][:, :2], walk["gyro"][:, 2:]], 1)
+        # The model is of the robot with its feedback, which the first rollout lacks.
+        if self.feedback.gain or not self.settings.feedback:
+            self.trials = torch.vstack([self.trials, *self._measure(walk, motion)])[-MEMORY:]
+        self._fit_estimate(walk, motion)
         # Explore only as widely as has proved safe.
         self.spread = max(0.3, 0.7 * self.spread) if walk["fell"].any() else min(1.0, 1.2 * self.spread)
         if not len(self.trials):
             return {}
-        self._fit_model()
-        return {"shoes/cost": self._improve(), "shoes/spread": self.spread, "shoes/trials": len(self.trials)}
+        data = self.trials.tensor_split([-8, -4], 1)
+        _descend(self.adams[0], lambda: self.model.requires_grad_(True).condition(*data), MODEL_STEPS, MODEL_RATE)
+        self.model.requires_grad_(False).condition(*data)
+        cost = _descend(self.adams[1], lambda: self._cost(self._commands(64)), MODULATOR_STEPS, RATE)
+        return {"shoes/cost": cost, "shoes/spread": self.spread, "shoes/trials": len(self.trials)}
 
-    def measure(self, walk: TensorDict) -> list[torch.Tensor]:
-        """The model's inputs and outputs for each leg that was long enough. A fall counts as standing still."""
-        motion = torch.cat([walk["next_velocity"][:, :2], walk["gyro"][:, 2:]], 1)
+    def _measure(self, walk: TensorDict, motion: torch.Tensor) -> list[torch.Tensor]:
+        """The model's inputs, outputs and their weights, for each leg that was long enough or ended in a fall."""
         settle, shortest = round(self.settings.settle / self.period), round(SHORTEST / self.period)
         trials = []
         for leg in torch.arange(len(motion)).split(walk["leg"].unique_consecutive(return_counts=True)[1].tolist()):
@@ -81,37 +101,42 @@ class Shoes(LightningModule):
                 rows = leg if fell else leg[settle:]
                 command, modulation = walk["command"][rows].mean(0), walk["modulation"][rows].mean(0)
                 lag = motion[max(0, int(leg[0]) - shortest // 2) : leg[0] + 1].mean(0) - command
-                error = motion[rows].mean(0) * (not fell) - command
-                trials.append(torch.cat([command, modulation, lag, error, walk["tilt"][leg].max()[None]]))
+                error = motion[rows].mean(0) - command
+                # A fall takes time to develop, so a leg answers for the start of the next. The logarithm lets the many
+                # small wobbles say as much as the few falls.
+                tilt = walk["tilt"][leg[len(leg) // 4] : leg[-1] + 1 + settle * (not fell)].amax(0, True)
+                tilt = SAFE_TILT * (tilt.clamp(SAFE_TILT / 2, TOPPLING) / SAFE_TILT).log()
+                weights = torch.tensor([1e-2 if fell else len(rows) * self.period] * 3 + [1.0])
+                trials.append(torch.cat([command, modulation, lag, error, tilt, weights]))
         return trials
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint |= {"trials": self.trials, "spread": self.spread}
+        checkpoint |= {name: getattr(self, name) for name in SAVED}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.trials, self.spread = checkpoint["trials"], checkpoint["spread"]
+        for name in SAVED:
+            setattr(self, name, checkpoint[name])
 
     def export(self) -> Policy:
-        return Policy(self.offsets.close(self.policy, self.modulator), self.policy.deploy)
+        return Policy(self.offsets.close(self.policy, Sum([self.modulator, self.feedback])), self.policy.deploy)
 
-    def _fit_model(self) -> None:
-        adam, data = self.adams[0], self.trials.tensor_split([-4], 1)
-        self.model.requires_grad_(True)
-        for _ in range(self.settings.model_steps):
-            adam.zero_grad()
-            self.model.condition(*data).backward()
-            adam.step()
-        self.model.requires_grad_(False).condition(*data)
+    def _fit_estimate(self, walk: TensorDict, motion: torch.Tensor) -> None:
+        window, feedback = round(STRIDE / self.period), self.feedback
+        if len(motion) < 10 * window:
+            return
+        sensed = walk["obs"][window // 2 :, feedback.index]
+        velocity, whole = motion.unfold(0, window, 1).mean(2), ~walk["ended"].unfold(0, window, 1).any(1)
+        self.strides = torch.vstack([self.strides, torch.cat([sensed[: len(whole)], velocity], 1)[whole][::2]])
+        sensed, velocity = self.strides.tensor_split([-3], 1)
+        if not feedback.gain:
+            feedback.mean[:], feedback.std[:] = sensed.mean(0), sensed.std(0) + 0.01
+        feedback.gain[:] = self.settings.feedback
 
-    def _improve(self) -> float:
-        adam, steps = self.adams[1], self.settings.policy_steps
-        for step in range(steps):
-            adam.param_groups[0]["lr"] = RATE * (1 - step / steps)
-            adam.zero_grad()
-            cost = self._cost(self._commands(64))
-            cost.backward()
-            adam.step()
-        return cost.item()
+        def loss() -> torch.Tensor:
+            rows = torch.randint(len(sensed), (256,))
+            return torch.nn.functional.smooth_l1_loss(feedback.estimate(sensed[rows]), velocity[rows], beta=0.1)
+
+        _descend(self.adams[2], loss, ESTIMATE_STEPS, RATE)
 
     def _commands(self, count: int) -> torch.Tensor:
         low, high = self.modulator.low, self.modulator.high
@@ -124,7 +149,18 @@ class Shoes(LightningModule):
         """The expected error, which grows where the model is unsure, plus any tilt beyond what is safe."""
         modulation = self.modulator.choose(command)
         mean, variance = self.model(torch.cat([command, modulation, torch.zeros_like(command)], 1))
-        squares = mean.square() + self.settings.caution * variance
+        squares = mean.square() + variance
         error = squares[:, :2].sum(1).sqrt() + 0.3 * squares[:, 2].sqrt()
-        risk = (mean[:, 3] + variance[:, 3].sqrt() - SAFE_TILT).relu()
+        risk = self.settings.risk * (mean[:, 3] + variance[:, 3].sqrt()).relu()
         return (error + risk + self.settings.effort * modulation.square().mean(1)).mean()
+
+
+def _descend(adam: torch.optim.Optimizer, loss: Callable[[], torch.Tensor], steps: int, rate: float) -> float:
+    """The rate falls to zero, so that every update ends settled and can be the last."""
+    for step in range(steps):
+        adam.param_groups[0]["lr"] = rate * (1 - step / steps)
+        adam.zero_grad()
+        value = loss()
+        value.backward()
+        adam.step()
+    return value.item()

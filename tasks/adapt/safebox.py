@@ -28,7 +28,7 @@ class SafeBox:
     def reset(self) -> None:
         self.velocity = np.zeros(2)  # world frame
         self.waypoint, self.speed, self.heading = np.zeros(2), 0.0, 0.0
-        self.time = math.inf
+        self.time, self.last = math.inf, np.zeros(3)
         self.returning = False
 
     def outside(self, position: np.ndarray) -> bool:
@@ -55,7 +55,9 @@ class SafeBox:
         if self.returning:
             wanted += DRIFT_GAIN * (wanted - self.velocity)
         turn = STEERING * math.remainder(self.heading - yaw, math.tau)
-        return np.clip([*(wanted @ to_world), turn], *self.limits)
+        change = np.clip([*(wanted @ to_world), turn], *self.limits) - self.last
+        self.last = self.last + change.clip(-self.box.acceleration * self.period, self.box.acceleration * self.period)
+        return self.last
 
     def _draw(self, position: np.ndarray, yaw: float, room: np.ndarray) -> None:
         speed = self.random.uniform(self.box.slowest, self.box.fastest)
