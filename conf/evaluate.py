@@ -25,8 +25,8 @@ class Choice(Settings):
 class Eval(Choice):
     protocols: str | None = None  # such as tracking,stairs or all; the default is the robot's
     logs: str | None = None  # for an RS model: the joint logs to replay
-    kp: list[float] = field(default_factory=list)  # for logs that do not carry their gains
-    kd: list[float] = field(default_factory=list)
+    kp: str | None = None  # for logs without gains, written as for train-rs
+    kd: str | None = None
 
     @property
     def protocol_names(self) -> list[str]:

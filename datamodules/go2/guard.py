@@ -87,7 +87,7 @@ class Guard:
         if order.target is not None:
             self.armed = True
             self.released &= self.fallen
-            if not np.isfinite([order.target, order.kp, order.kd]).all():
+            if not np.isfinite(np.array([order.target, order.kp, order.kd])).all():
                 self.halt("the action is not finite")
 
     def observe(self, state: np.ndarray, now: float) -> None:

@@ -10,8 +10,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from cyclonedds.idl import make_idl_struct, types
+from cyclonedds.idl import make_idl_struct
+from cyclonedds.idl import types as idl_types
 
+types: Any = idl_types  # its arrays are subscripted with values, which mypy refuses
 LITTLE_ENDIAN_CDR = b"\x00\x01\x00\x00"
 MIRRORED_BYTES = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 MOTORS = 12  # of the 20 slots
@@ -144,7 +146,9 @@ def _packed(layout: np.dtype, octet: Any) -> Any:
 
     def deserialize(data: bytes) -> Any:
         image = np.zeros(layout.itemsize, np.uint8)
-        image[inside] = np.frombuffer(data, np.uint8, offset=len(LITTLE_ENDIAN_CDR))[outside]
+        # Any other encoding stays all zeros, which is neither a valid state nor a valid command.
+        if data[:2] == LITTLE_ENDIAN_CDR[:2]:
+            image[inside] = np.frombuffer(data, np.uint8, offset=len(LITTLE_ENDIAN_CDR))[outside]
         return sample(image.view(layout).reshape(()))
 
     # Cyclone's own go field by field, which is too slow for 500 Hz.

@@ -78,8 +78,9 @@ def _film(subjects: Mapping[str, Subject], trial: Trial, path: Path, height: int
     writer = imageio_ffmpeg.write_frames(
         path, (size[0] * len(films), height), fps=FRAME_RATE, quality=None, macro_block_size=2, output_params=options
     )
-    writer.send(None)
-    for frames in zip(*films, strict=True):
+    for index, frames in enumerate(zip(*films, strict=False)):
+        if index == 0:
+            writer.send(None)  # creates the file, now that rendering is known to work
         writer.send(np.hstack(frames))
     writer.close()
 
@@ -104,6 +105,7 @@ def _frames(caption: str, subject: Subject, trial: Trial, size: tuple[int, int])
             renderer.update_scene(data, camera)
             image = Image.fromarray(renderer.render())
             state = "fell" if trace.fell and time > trace.time[-1] else "simulated"
-            text = "{}   vx {:.1f}  vy {:.1f}  yaw {:.1f}   {}".format(caption, *trace["command"][row], state)
+            vx, vy, yaw = trace["command"][row]
+            text = f"{caption}   vx {vx:.1f}  vy {vy:.1f}  yaw {yaw:.1f}   {state}"
             ImageDraw.Draw(image).text((6, 4), text.strip(), font_size=size[1] // 20)
             yield np.asarray(image)
