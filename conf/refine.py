@@ -22,7 +22,7 @@ PPO: dict[str, dict[str, dict[str, Any]]] = {
     "rs": {
         "paper": PAPER_PPO | {"iterations": 200, "std": 0.05, "lr": 1e-4, "entropy": 0.0, "gamma": 0.9},
         "cpu": PAPER_PPO
-        | {"envs": 256, "epochs": 3, "iterations": 24, "std": 0.05, "lr": 1e-4, "entropy": 0.0, "gamma": 0.9},
+        | {"envs": 256, "epochs": 3, "iterations": 12, "std": 0.05, "lr": 1e-4, "entropy": 0.0, "gamma": 0.9},
     },
 }
 

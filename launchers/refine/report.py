@@ -92,7 +92,7 @@ def _draw_traces(path: Path, robot: Robot, windows: Windows, errors: Mapping[str
                 axis.set(title=f"{label}, {title}", xlabel="s", ylabel="rad")
             for name, error in errors.items():
                 row[2].plot(windows.time[fast], error[fast, :, joint], COLOURS[name], linewidth=1)
-            row[2].set(title=f"{label}, fast: simulated minus logged", xlabel="s", ylabel="rad")
+            row[2].set(title=f"{label}, fast: error", xlabel="s", ylabel="rad")
 
 
 def _error_rows(rows: Mapping[str, Sequence[float]]) -> Iterable[list[str]]:

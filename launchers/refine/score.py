@@ -17,8 +17,11 @@ from sinew.launchers.refine.collect import simulate
 from sinew.launchers.refine.report import write_report
 from sinew.tasks.refine.calibrate import Parameter
 from sinew.tasks.refine.model import RsModel, load_rs
+from sinew.tasks.refine.policy import PaperMultiplier
 from sinew.tasks.refine.replay import Replay
 from sinew.tasks.refine.windows import Windows, figures
+
+POOR = 0.02  # rad
 
 
 def score(
@@ -35,6 +38,9 @@ def score(
     overall = {f"rmse/{name}": result.pop(f"rmse/{name}") for name in models}
     if overall["rmse/refined"] > overall["rmse/calibrated"]:
         print("Warning: on these logs the policy does worse than the model without it. Prefer method=calibrate here.")
+    poor = overall["rmse/refined"] > max(POOR, overall["rmse/nominal"] / 2)
+    if poor and not isinstance(rs.policy, PaperMultiplier):  # which leaves most of it on good logs too
+        print("Warning: most of the error remains. Was the base held still, the feet clear, and are the gains right?")
     return result | overall
 
 

@@ -48,8 +48,15 @@ def calibrate(replay: Replay, windows: Windows) -> tuple[RsModel, list[Parameter
         delay = min(float(x[-1]), 1.0) * MAX_DELAY
         return replace(nominal, armature=armature, damping=damping, friction=friction, delay=delay)
 
+    pose = windows.position[:, ::THINNING].reshape(-1, joints)
+    pose = pose - pose.mean(0)
+    pose /= np.sqrt(np.square(pose).mean(0)) + 1e-9
+
     def errors(x: np.ndarray) -> np.ndarray:
-        return replay.error(windows, model(x))[:, ::THINNING].reshape(-1, joints)
+        # Wrong link masses leave an error that is constant or follows the pose. None of these parameters explains
+        # it, and they would bend to it at the cost of faster motion, so it is left to the policy.
+        error = replay.error(windows, model(x))[:, ::THINNING].reshape(-1, joints)
+        return error - error.mean(0) - pose * (pose * error).mean(0)
 
     def residuals(x: np.ndarray) -> np.ndarray:
         return np.r_[errors(x).ravel(), PRIOR * (x - prior / ceiling)]

@@ -118,5 +118,5 @@ class Refiner:
 
 
 def _layers(widths: Sequence[int]) -> nn.Sequential:
-    layers = [layer for pair in zip(widths, widths[1:], strict=False) for layer in (nn.Linear(*pair), nn.ELU())]
+    layers = [layer for pair in zip(widths, widths[1:], strict=False) for layer in (nn.Linear(*pair), nn.SiLU())]
     return nn.Sequential(*layers[:-1])
