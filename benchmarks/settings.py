@@ -1,0 +1,37 @@
+"""Settings of `make bench`. A key that takes several names takes them with commas."""
+
+from dataclasses import dataclass
+
+from sinew.conf.errors import UserError, nearest
+from sinew.conf.settings import Settings, bounded
+
+NAMES = {
+    "only": "steps,commands,scaling,policy",
+    "peers": "mjbatch,mjbatch-plain,rsl-tuned,rsl-usual,rsl-warp,mjlab,none",
+    "commands": "collect,train-rs,train-loco,adapt,eval,play,export,new-robot,sweep",
+    "sizes": "small,large",
+}
+
+
+@dataclass
+class Bench(Settings):
+    only: str = NAMES["only"]
+    seconds: float = bounded(4.0, 0)  # of stepping, for each step rate
+    iterations: int = bounded(12, 2)  # for each training rate
+    commands: str = NAMES["commands"]
+    sizes: str = NAMES["sizes"]
+    peers: str = NAMES["peers"].removesuffix(",none")
+    seeds: int = bounded(3, 1)
+    peer_seeds: int | None = bounded(None, 1)  # `seeds` by default
+    bound: float = bounded(10.0, 0.01)  # a peer is stopped at this many times our time
+    error: float = bounded(0.08, 0)  # m/s, the planar error to reach
+    steps: int | None = bounded(None, 1)  # of our runs in `policy`; the preset's by default
+    out: str | None = None
+
+    def chosen(self, key: str) -> list[str]:
+        return [name for name in getattr(self, key).split(",") if name != "none"]
+
+    def check(self) -> None:
+        for key, names in NAMES.items():
+            for name in set(getattr(self, key).split(",")) - set(known := names.split(",")):
+                raise UserError(f"{key}= takes {names}, not '{name}'. {nearest(name, known)}")
