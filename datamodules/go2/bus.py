@@ -53,10 +53,11 @@ class Bus:
         self.spellings = 1
         self.mismatched = False
 
-    def reader(self, name: str, kinds: Sequence[Any]) -> "Port":
-        """Keeps the newest sample that anyone else wrote."""
+    def reader(self, name: str, kinds: Sequence[Any], depth: int = 1) -> "Port":
+        """Keeps the newest `depth` samples that anyone else wrote."""
+        qos = Qos(Policy.IgnoreLocal.Participant, Policy.History.KeepLast(depth))
         listener = Listener(on_requested_incompatible_qos=self._incompatible)
-        return self._add(name, kinds, partial(DataReader, qos=Qos(Policy.IgnoreLocal.Participant), listener=listener))
+        return self._add(name, kinds, partial(DataReader, qos=qos, listener=listener))
 
     def writer(self, name: str, kinds: Sequence[Any]) -> "Port":
         return self._add(
@@ -94,11 +95,12 @@ class Port:
         except DDSException as error:
             raise UserError(f"Cannot use the DDS topic '{self.name}': {error}") from None
 
-    def take(self) -> Any:
-        """The sample that arrived since the last call, or None."""
+    def take(self, most: int = 1) -> list[Any]:
+        """The samples that arrived since the last call, oldest first."""
         self.bus.refresh()
-        samples = [sample for end in self.ends for sample in end.take() if sample.sample_info.valid_data]
-        return samples[0] if samples else None
+        # A peer that writes both spellings says everything twice.
+        batches = [[sample for sample in end.take(most) if sample.sample_info.valid_data] for end in self.ends]
+        return max(batches, key=len)
 
     def write(self, *fields: Any) -> None:
         self.bus.refresh()

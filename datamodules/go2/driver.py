@@ -31,6 +31,7 @@ TICK = 0.002  # s
 FIRST_STATE = 60.0  # s
 LISTEN = 1.0  # s for which another controller is listened for
 FAREWELL = 0.3  # s of damping before leaving
+BACKLOG = 32  # states; odometry integrates the accelerometer, so it needs those that came while this process waited
 CHECK_MODE = 1001
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP)
 RELEASE = "Lay it down, turn off sport_mode in Unitree's app, and stop any other program that drives it"
@@ -42,7 +43,7 @@ class Driver:
         self.settings = settings
         self.guard = Guard(robot, settings.stale, tracked=bool(settings.tracker), hanging=hanging)
         self.bus = Bus(settings.interface, settings.domain)
-        self.states = self.bus.reader(STATE_TOPIC, LOW_STATES)
+        self.states = self.bus.reader(STATE_TOPIC, LOW_STATES, BACKLOG)
         self.rivals = self.bus.reader(COMMAND_TOPIC, LOW_CMDS)
         self.commands = self.bus.writer(COMMAND_TOPIC, LOW_CMDS)
         self.poses = self.bus.reader(ros_topic(settings.tracker), POSES) if settings.tracker else None
@@ -62,10 +63,10 @@ class Driver:
             header = RequestHeader(Identity(time.monotonic_ns(), CHECK_MODE), Lease(0), RequestPolicy(0, False))
             requests.write(header, "{}", [])
             self.idle(pipe, LISTEN / 10)
-            reply = responses.take()
-            answered = reply and (reply.header.identity.api_id, reply.header.status.code) == (CHECK_MODE, 0)
-            if answered and json.loads(reply.data).get("name"):
-                guard.halt(f"the robot's own controller is still on. {RELEASE}")
+            for reply in responses.take():
+                answered = (reply.header.identity.api_id, reply.header.status.code) == (CHECK_MODE, 0)
+                if answered and json.loads(reply.data).get("name"):
+                    guard.halt(f"the robot's own controller is still on. {RELEASE}")
 
     def idle(self, pipe: Connection, seconds: float, *, until_ready: bool = False) -> None:
         end = time.monotonic() + seconds
@@ -92,9 +93,9 @@ class Driver:
                 owed = True
 
     def receive(self) -> None:
-        if state := self.states.take():
+        for state in self.states.take(BACKLOG):
             self.guard.observe(state.message, time.monotonic())
-        if self.poses and (pose := self.poses.take()):
+        for pose in self.poses.take() if self.poses else []:
             self.guard.track(*unpack_pose(pose))
         if self.rivals.take():
             self.guard.halt(f"another controller is commanding the robot on {COMMAND_TOPIC}. {RELEASE}")

@@ -61,7 +61,7 @@ class Guard:
         self.stop: str | None = None
         self.armed = self.fallen = self.released = False
         self.sticks = np.zeros(3)
-        self.due = self.ticked = self.heard = -math.inf
+        self.due = self.ticked = self.sampled = -math.inf
         self.silence = self.tracker_silence = self.heading = 0.0
         self.steps = self.late = 0
 
@@ -99,8 +99,9 @@ class Guard:
         if not np.isfinite(np.concatenate(parts)).all() or abs(quat @ quat - 1) > 0.1:
             return  # as good as no state
         self.reading = Reading(q, dq, quat, gyro)
-        self.legs.update(self.reading, torque, acceleration, min(now - self.heard, self.stale))
-        self.heard, self.silence = now, 0.0
+        sampled = int(state["tick"]) / 1000 or now  # some simulators leave the robot's clock at zero
+        self.legs.update(self.reading, torque, acceleration, min(abs(sampled - self.sampled), LONGEST_TICK))
+        self.sampled, self.silence = sampled, 0.0
         self.sticks = np.array([pad["ly"], -pad["lx"], -pad["rx"]], float)
         upright = 1 - 2 * (quat[1] ** 2 + quat[2] ** 2) > math.cos(FALLEN_TILT)
         collapsed = self._walking and not self.hanging and self.legs.position[2] < COLLAPSED

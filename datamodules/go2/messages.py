@@ -153,6 +153,7 @@ def _packed(layout: np.dtype, octet: Any) -> Any:
 
     # Cyclone's own go field by field, which is too slow for 500 Hz.
     sample.__init__, sample.serialize, sample.deserialize = hold, serialize, staticmethod(deserialize)
+    sample.deserialize_key = staticmethod(lambda data: None)  # called when a writer leaves; these types have no key
     return sample
 
 

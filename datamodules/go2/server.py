@@ -25,7 +25,7 @@ class Server:
         go2, due = self.go2, time.monotonic()
         base = go2.plant.data.body(go2.plant.base)
         while go2.time < self.seconds:
-            if command := self.commands.take():
+            for command in self.commands.take():
                 go2.command(command.message)
             go2.step()
             self.states.write(go2.state())

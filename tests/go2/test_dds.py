@@ -55,7 +55,7 @@ class Mock(Thread):
             self.states.write(self.state)
             if self.contested:
                 self.rival.write(self.rival_command)
-            if request := self.requests.take():
+            for request in self.requests.take():
                 header = ResponseHeader(request.header.identity, ResponseStatus(0))
                 self.responses.write(header, json.dumps({"name": self.mode}), [])
             samples = [sample for sample in self.commands.take() if sample.sample_info.valid_data]
@@ -103,6 +103,16 @@ def test_it_sends_nothing_unless_the_user_says_yes(mock, monkeypatch):
         with pytest.raises(UserError, match="Not confirmed"), connect(unconfirmed, GO2):
             pass
     assert not mock.heard
+
+
+def test_a_robot_that_leaves_the_network_is_reported_as_silent(mock):
+    with connect(LINK, GO2, hanging=True) as go2:
+        mock.done.set()
+        mock.join()
+        del mock.states
+        with pytest.raises(UserError, match="no state came"):
+            for _ in range(1000):
+                go2.reset()
 
 
 def test_an_exception_ends_in_damping(mock):
