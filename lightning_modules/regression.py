@@ -1,4 +1,4 @@
-"""Starts the RS policy by regression, which reaches in seconds what PPO alone does not reach in minutes.
+"""Starts the RS policy by regression, which learns from each joint's error where PPO has one reward.
 
 Each round replays the windows with the policy as it stands. A change in the policy's torque would move the joints by
 the PD loop's linear response, so the position error can be fitted through that response. The next replay corrects
@@ -81,7 +81,8 @@ class _Response:
         inertia = replay.inertia(now[:, :, POSITION].mean(1).numpy(), rs)
         s = 2j * np.pi * np.fft.rfftfreq(2 * SAMPLES, SECONDS / SAMPLES)[:, None]
         diagonal = (damping[:, None] * s + windows.kp[:, None])[..., None] * np.eye(len(rs.joints))
-        self.compliance = torch.linalg.inv(torch.from_numpy(inertia[:, None] * s[..., None] ** 2 + diagonal).cfloat())
+        stiffness = (inertia[:, None] * s[..., None] ** 2 + diagonal).astype(np.complex64)
+        self.compliance = torch.linalg.inv(torch.from_numpy(stiffness))
 
     def moved(self, batch: Tensor, change: Tensor) -> Tensor:
         """The error in the windows `batch`, had the torque differed by `change` (B, calls, J)."""

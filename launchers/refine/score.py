@@ -31,7 +31,7 @@ def score(
     robot = replay.robot
     models = {"nominal": RsModel.nominal(robot), "calibrated": replace(rs, policy=None), "refined": rs}
     errors = {name: replay.error(windows, model) for name, model in models.items()}
-    result = {}
+    result: dict[str, float] = {}
     for name, error in errors.items():
         result |= figures(name, error, windows, robot.column("group"))
     write_report(folder / "report", robot, origin, windows, errors, result, parameters)

@@ -26,13 +26,14 @@ class Parameter:
     nominal: float
     value: float
     spread: float  # one standard error
+    floor: float
     ceiling: float
 
     @property
     def doubt(self) -> str:
         """Why the logs do not pin it down, or nothing if they do."""
-        if self.value > 0.99 * self.ceiling:
-            return "at its upper bound"
+        if self.value > 0.99 * self.ceiling or self.value < 1.05 * self.floor:
+            return "at a bound"
         return "not pinned down" if self.spread > 0.5 * max(self.value, 0.02 * self.ceiling) else ""
 
 
@@ -72,7 +73,7 @@ def calibrate(replay: Replay, windows: Windows) -> tuple[RsModel, list[Parameter
     fit = least_squares(residuals, guess, jacobian, (floor / ceiling, 1), ftol=3e-3, max_nfev=15)
     owners = [(joint, name) for name in CEILINGS for joint in robot.labels] + [("all", "delay")]
     spread = _standard_errors(fit.fun, fit.jac, len(windows), joints)
-    rows = np.c_[prior, fit.x * ceiling, spread * ceiling, ceiling].tolist()
+    rows = np.c_[prior, fit.x * ceiling, spread * ceiling, floor, ceiling].tolist()
     return model(fit.x), [Parameter(*owner, *row) for owner, row in zip(owners, rows, strict=True)]
 
 

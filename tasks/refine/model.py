@@ -68,7 +68,8 @@ class RsModel:
             raise UserError(f"{path} is missing or damaged, or is not an RS model.") from None
         if not isinstance(saved, dict) or saved.pop("version", None) != VERSION:
             raise UserError(f"{path} is not in version {VERSION} of the RS format. Run train-rs again.")
-        model = cls(**saved | {key: np.array(saved[key]) for key in ("armature", "damping", "friction")})
+        saved.update({key: np.array(saved[key]) for key in ("armature", "damping", "friction")})
+        model = cls(**saved)
         if saved["policy"]:
             method, weights = saved["policy"]
             model.policy = POLICIES[method](len(model.joints))

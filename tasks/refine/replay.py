@@ -22,7 +22,7 @@ STATE = mujoco.mjtState.mjSTATE_FULLPHYSICS
 @dataclass
 class Trace:
     error: np.ndarray  # rad, (N, SAMPLES, J): simulated minus logged position
-    frames: torch.Tensor | None  # (N, calls, HISTORY, 3, J): what the policy read
+    frames: torch.Tensor  # (N, calls, HISTORY, 3, J): what the policy read; empty without one
 
 
 def gravity(tilt: Sequence[float]) -> np.ndarray:
@@ -83,7 +83,8 @@ class Replay:
             states, _ = self.pool.rollout(self.model, self.data, state, np.concatenate(control, axis=2))
             state = states[:, -1]
             path.append(states[:, :, self.columns[0]])
-        return Trace(windows.error(np.concatenate(path, axis=1)), torch.stack(frames, dim=1) if frames else None)
+        error = windows.error(np.concatenate(path, axis=1))
+        return Trace(error, torch.stack(frames, dim=1) if frames else torch.empty(0))
 
     def inertia(self, poses: np.ndarray, rs: RsModel) -> np.ndarray:
         """The joint-space inertia (N, J, J) at each of `poses`."""
