@@ -1,4 +1,4 @@
-"""Slow offsets around a frozen policy: of the command that it hears, and of the posture and stride that it walks with."""
+"""Slow offsets around a frozen policy: of the command that it hears, of its posture and of its stride."""
 
 import numpy as np
 import torch
