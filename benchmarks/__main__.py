@@ -9,7 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks.process import Failed, Row
+from benchmarks.process import Failed, Row, run
 from benchmarks.settings import Bench
 from benchmarks.steps import GO2, rates
 from sinew.conf.errors import UserError
@@ -17,11 +17,15 @@ from sinew.conf.settings import as_dict, parse
 from sinew.launchers.cli import set_environment
 from sinew.launchers.folder import atomic, conclude, new_folder
 
+# Made ahead, or whichever command came first would pay for it.
+STORE = "import mlflow, sinew.conf.runs as runs; mlflow.MlflowClient(runs.tracking_uri()).search_experiments()"
+
 
 def bench(settings: Bench) -> bool:
     """Answers whether every measurement ran."""
     folder = new_folder(settings.out, "bench")
     cores = len(os.sched_getaffinity(0))
+    run([sys.executable, "-c", STORE], folder / "store.log")
     ceiling = rates(folder, settings.seconds, *GO2)["rollout"]  # this also warms the caches
     parts: dict[str, list[Row]] = {}
     for part in settings.chosen("only"):
