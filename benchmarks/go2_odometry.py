@@ -4,6 +4,7 @@ python -m benchmarks.go2_odometry [RUN] [SECONDS]
 """
 
 import sys
+from contextlib import redirect_stdout
 
 import numpy as np
 
@@ -17,38 +18,32 @@ from sinew.datamodules.go2.lockstep import Lockstep
 from sinew.datamodules.go2.simulated import SimulatedGo2
 from sinew.launchers.evaluate.subjects import find_subject
 from sinew.launchers.go2.session import wait_for_person
-from sinew.tasks.adapt.safebox import SafeBox
-from sinew.tasks.plant import roll_pitch_yaw
+from sinew.tasks.adapt.walk import Walk
 from sinew.tasks.runner import Runner
 
 
-def walk(run, shoe, seconds):
-    """Until the time is up or the robot falls."""
+def measure(run, shoe, seconds):
     subject = find_subject(run, Choice(robot="go2", shoe=shoe))
     robot, runner = subject.robot, Runner(subject.policy, subject.robot)
     simulated = SimulatedGo2(robot, subject.edits)
     go2 = Go2(robot, Lockstep(Guard(robot, Source.stale), simulated), wait_for_person, hanging=False)
     go2.damp(1.0)
-    go2.reset(pose=runner.home)
-    go2.set_gains(runner.kp, runner.kd)
-    box = SafeBox(Box(), runner.period, runner.limits, np.random.default_rng(1))
-    truth, rows = simulated.plant, []
-    while len(rows) * runner.period < seconds and not go2.fallen:
-        reading = go2.read()
-        command = box.command(go2.position, roll_pitch_yaw(reading.quat)[2], go2.velocity, go2.drift)
-        go2.step(runner(reading, command), runner.period)
+    walk, truth, rows = Walk(go2, runner, Box(), np.random.default_rng(1)), simulated.plant, []
+    for _ in range(round(seconds / runner.period)):
+        with redirect_stdout(None):
+            walk.step(lambda obs, *_: (runner.session.run(None, {runner.input: obs[None]})[0][0], {}))
         errors = np.linalg.norm([(go2.velocity - truth.velocity)[:2], (go2.position - truth.position)[:2]], axis=1)
-        rows.append((*errors, go2.drift, box.outside(truth.position)))
+        rows.append((*errors, go2.drift, walk.box.outside(truth.position)))
     velocity, position, drift, outside = np.transpose(rows)
     rms = np.sqrt(np.mean(velocity**2))
-    return len(rows) * runner.period, rms, position.max(), drift[-1], np.mean(position > drift), outside.mean()
+    return rms, position.max(), drift.max(), np.mean(position > drift), outside.mean(), simulated.carried
 
 
 def main(run="go2", seconds=60):
-    columns = ("seconds", "rms m/s", "worst m", "drift m", "over drift", "out of box")
+    columns = ("rms m/s", "worst m", "drift m", "over drift", "out of box", "re-centred")
     print(f"{'shoe':12}" + "".join(f"{name:>12}" for name in columns))
     for shoe in ("none", *sorted(path.stem for path in (CONF / "shoes").glob("*.yaml"))):
-        print(f"{shoe:12}" + "".join(f"{value:12.3f}" for value in walk(run, shoe, float(seconds))), flush=True)
+        print(f"{shoe:12}" + "".join(f"{value:12.3f}" for value in measure(run, shoe, float(seconds))), flush=True)
 
 
 if __name__ == "__main__":

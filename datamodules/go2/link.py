@@ -84,7 +84,7 @@ class Go2:
 
     @property
     def drift(self) -> float:
-        """An upper estimate of the error of `position`, in m."""
+        """An estimate of the error of `position`, in m."""
         return self.status.drift
 
     @property

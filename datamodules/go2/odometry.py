@@ -14,7 +14,7 @@ LIGHTEST = 0.1  # share of the robot's weight that a foot must carry to count as
 TRUST = 0.03  # s in which the estimate follows the planted feet; anything faster comes from the accelerometer
 SLIPPING = 0.07  # m/s of disagreement at which a foot counts for half
 BIAS_TIME = 1.0  # s in which the accelerometer's bias is learned
-DRIFT_FLOOR, DRIFT_GROWTH = 0.12, 0.25  # m and s^0.5, fitted over the errors of the simulated shoes
+DRIFT_FLOOR, DRIFT_GROWTH = 0.15, 7.0  # m and s/m, fitted to the errors of the simulated shoes
 BASELINE = 0.03  # s over which a tracker's positions are differenced
 
 
@@ -43,8 +43,8 @@ class Legs:
 
     @property
     def drift(self) -> float:
-        """An upper estimate of the position's error, in m. Slips add up as a random walk does."""
-        return DRIFT_FLOOR + DRIFT_GROWTH * self.slid**0.5
+        """An estimate of the position's error, in m."""
+        return DRIFT_FLOOR + DRIFT_GROWTH * self.slid
 
     def update(self, reading: Reading, torque: np.ndarray, acceleration: np.ndarray, dt: float) -> None:
         model, data = self.model, self.data
@@ -72,7 +72,7 @@ class Legs:
         self.bias -= correction @ rotation / BIAS_TIME
         self.position[:2] += self.velocity[:2] * dt
         self.position[2] = -points[:, 2].min()
-        self.slid += loads @ np.hypot(errors[:, 0], errors[:, 1]) ** 2 * dt
+        self.slid += weights @ np.hypot(errors[:, 0], errors[:, 1]) ** 2 * dt
 
 
 class Tracker:
