@@ -41,7 +41,7 @@ class Shape:
         return float((self.points @ direction).max()) + self.radius
 
 
-def geom_shape(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> Shape:
+def geom_shape(model: mujoco.MjModel, data: mujoco.MjData, geom: int | np.integer) -> Shape:
     """A geom where `data` has it. A mesh or an ellipsoid becomes the box around it."""
     kind = mujoco.mjtGeom(model.geom_type[geom]).name.removeprefix("mjGEOM_").lower()
     centre, axes = data.geom_xpos[geom].copy(), data.geom_xmat[geom].reshape(3, 3).copy()
