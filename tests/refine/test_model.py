@@ -83,6 +83,7 @@ def test_on_a_real_go2_a_model_of_slow_motion_holds_at_twice_the_speed(go2, shar
     calibrated, _ = calibrate(replay, data.train)
     refined = replace(calibrated, policy=regress(replay, calibrated, data.train, data.validation, rounds=2))
     errors = [rms(replay.error(data.test, model)) for model in (RsModel.nominal(go2), calibrated, refined)]
+    print("nominal, calibrated and refined RMSE:", np.round(errors, 4))
     assert errors[2] < 0.25 * errors[0] and errors[2] < 0.85 * errors[1]
 
 
