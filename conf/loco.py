@@ -12,7 +12,16 @@ from sinew.conf.training import Training
 
 SENSED = ("base_ang_vel", "projected_gravity", "base_roll_pitch", "velocity_commands", "gait_phase")
 SENSED += ("joint_pos_rel", "joint_vel_rel", "last_action")  # type: ignore[assignment]
-PRIVILEGED = ("base_height", "mean_error", "friction", "foot_height", "foot_contact", "foot_air_time", "foot_force")
+PRIVILEGED = (
+    "base_height",
+    "terrain_level",
+    "mean_error",
+    "friction",
+    "foot_height",
+    "foot_contact",
+    "foot_air_time",
+    "foot_force",
+)
 
 
 def pair(low: float, high: float) -> Any:
@@ -62,6 +71,7 @@ class Commands:
     heading: bool = False  # steer the yaw rate toward a random heading
     start: float = bounded(1.0, 0.01, 1)  # share of vx and vy in use at first
     grow_at: int | None = None  # policy steps after which all of it is; null grows it as tracking allows
+    fast: float = bounded(0.0, 0, 1)  # share of forward speeds that are drawn from the top third
     rough_speed: float = bounded(1.0, 0.1)  # m/s, the most that is asked for off flat ground
 
 
@@ -75,6 +85,8 @@ class Randomise:
     armature: list[float] = pair(1.0, 1.0)  # factor
     delay: list[float] = pair(0.0, 0.0)  # s, added
     refinement: list[float] = pair(1.0, 1.0)  # how far toward the RS model; drawn, then kept within [0, 1]
+    backlash: list[float] = pair(0.0, 0.0)  # rad of error, each way, that makes no torque
+    coupling: list[float] = pair(0.0, 0.0)  # rad that each leg's last joint is led for a rad of the one above
     encoder_bias: float = bounded(0.0, 0)  # rad
     start_pose: float = bounded(0.0, 0)  # rad
     push_every: list[float] = pair(5.0, 6.0)  # s
@@ -88,6 +100,9 @@ class Noise:
     base_roll_pitch: float = bounded(0.05, 0)
     joint_pos_rel: float = bounded(0.01, 0)
     joint_vel_rel: float = bounded(1.5, 0)
+    last_joint: float = bounded(
+        1.0, 0
+    )  # factor on the velocity noise of each leg's last joint, which is light and rings
 
 
 @dataclass
@@ -130,7 +145,7 @@ class Rewards:
 @dataclass
 class Shaping:
     ramp: int = bounded(0, 0)  # policy steps over which penalties grow to their weights, and lift to lift_rough
-    floor: bool = False  # keep each step's reward at or above zero, so that falling never pays
+    floor: bool = False  # keep the reward at or above zero until a fall, so that falling never pays
     posture: dict[str, list[float]] = field(default_factory=dict)  # rad, standing and moving, by joint group
     flat_share: float = bounded(0.5, 0, 1)  # of environments, with terrain=rough
     step_height: float = bounded(0.1, 0)  # m, of the hardest stairs

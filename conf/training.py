@@ -31,6 +31,7 @@ class PpoSettings:
     value_weight: float = bounded(1.0, 0)
     entropy: float = bounded(0.01, 0)
     std: float = bounded(1.0, 1e-4)  # of actions, at the start
+    std_final: float | None = bounded(None, 1e-3)  # a ceiling on it falls to this over the run
     lr: float = bounded(1e-3, 1e-8, 1)
     kl: float | None = bounded(0.01, 1e-8)  # the step size that the rate is steered to; null fixes the rate
     kl_final: float | None = bounded(None, 1e-8)  # where that target ends, if it falls over the run

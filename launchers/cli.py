@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from dataclasses import dataclass
 from pkgutil import resolve_name
 
@@ -46,6 +47,7 @@ COMMANDS = {
 def set_environment() -> None:
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    warnings.filterwarnings("ignore", "TorchRL support for torch")  # Isaac Lab pins that version
     if not os.environ.get("RAY_ADDRESS"):
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps a Ray of our own on loopback
 

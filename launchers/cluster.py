@@ -209,7 +209,7 @@ def _join_group(rank: int, settings: Training) -> None:
             *address, settings.processes, True, patience, wait_for_workers=False, master_listen_fd=listener.detach()
         )
     host, port = broadcast_from_rank_zero(address)
-    os.environ.update(MASTER_ADDR=host, MASTER_PORT=str(port))
+    os.environ.update(MASTER_ADDR=host, MASTER_PORT=str(port), LOCAL_RANK=str(ray.train.get_context().get_local_rank()))
     store = store or torch.distributed.TCPStore(host, port, settings.processes, False, patience)
     backend = "nccl" if settings.gpus else "gloo"
     torch.distributed.init_process_group(

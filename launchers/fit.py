@@ -19,7 +19,7 @@ from sinew.conf.robot import Robot
 from sinew.conf.runs import CHECKPOINT, find_run
 from sinew.conf.settings import CONF, as_dict
 from sinew.conf.training import Training
-from sinew.launchers.folder import atomic, conclude, new_folder, write_summary
+from sinew.launchers.folder import atomic, conclude, new_folder, read_rows, write_summary
 from sinew.launchers.progress import Progress, draw_curves
 from sinew.launchers.tracking import Tracker
 from sinew.launchers.worker import FORMAT, Build, Worker, spent, train, worker_seed
@@ -37,7 +37,7 @@ class Run:
         if (folder / CHECKPOINT).is_file():
             checkpoint = load_checkpoint(folder)
             self.steps, self.seconds = checkpoint["steps"], checkpoint["seconds"]
-            self.rows = [row for row in _read_rows(folder / "metrics.csv") if row["steps"] <= self.steps]
+            self.rows = [row for row in read_rows(folder) if row["steps"] <= self.steps]
 
     def fit(self, build: Build[Any]) -> dict[str, Any]:
         """Train until the budget is spent, here or on Ray, and give the last checkpoint. A signal saves and exits."""
@@ -77,7 +77,7 @@ class Run:
             path.write_bytes(checkpoint)
         self.steps, self.seconds = int(self.rows[-1]["steps"]), self.rows[-1]["seconds"]
         # Only what a checkpoint holds is logged, so a resumed curve never repeats a step.
-        self.tracker.log_curves(self.rows)
+        self.tracker.log_curves(self.steps)
 
     def finish(self, figures: Mapping[str, Any], *next_command: str) -> None:
         """Write summary.json, end the MLflow run and print the result. `figures` may override the counts."""
@@ -139,11 +139,3 @@ def load_checkpoint(folder: Path) -> dict[str, Any]:
     if not isinstance(checkpoint, dict) or checkpoint.get("format") != FORMAT:
         raise UserError(f"{path} is not in checkpoint format {FORMAT}, which this release of Sinew reads.")
     return checkpoint
-
-
-def _read_rows(path: Path) -> list[dict[str, float]]:
-    if not path.is_file():
-        return []
-    with path.open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    return [{key: (int if key == "steps" else float)(value) for key, value in row.items() if value} for row in rows]

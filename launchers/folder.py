@@ -1,5 +1,6 @@
 """The folder that a command writes, and the lines that it ends with."""
 
+import csv
 import json
 import os
 import shlex
@@ -48,6 +49,16 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_summary(folder: Path, figures: Mapping[str, Any]) -> None:
     with atomic(folder / "summary.json") as path:
         path.write_text(json.dumps(dict(figures), indent=2) + "\n")
+
+
+def read_rows(folder: Path) -> list[dict[str, float]]:
+    """The figures of each iteration of a run."""
+    path = folder / "metrics.csv"
+    if not path.is_file():
+        return []
+    with path.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    return [{key: (int if key == "steps" else float)(value) for key, value in row.items() if value} for row in rows]
 
 
 def conclude(figures: Mapping[str, Any], folder: Path, *next_command: str) -> None:

@@ -94,6 +94,7 @@ class Ppo(LightningModule):
             for rows in self.minibatches(len(samples["action"])):
                 batch = TensorDict({key: value.index_select(0, rows) for key, value in samples.items()}, [len(rows)])
                 records.append(self._descend(batch, old_std))
+        self._bound_std()
         # Only now, so that the update saw the inputs that the rollout did.
         for key, normaliser in self.normalisers.items():
             normaliser.update(rollout[key].flatten(0, 1), self._average, self.trainer.world_size)
@@ -142,12 +143,15 @@ class Ppo(LightningModule):
         for group in optimiser.param_groups:
             nn.utils.clip_grad_norm_(group["params"], self.settings.max_grad_norm, foreach=True)
         optimiser.step()
-        with torch.no_grad():
-            self.log_std.clamp_(*LOG_STDS)
         logged = {
             key.replace("loss_", "loss/"): value.detach() for key, value in losses.items() if key.startswith("loss_")
         }
         return logged | {"ppo/kl": kl}
+
+    @torch.no_grad()
+    def _bound_std(self) -> None:
+        start, final = self.settings.std, self.settings.std_final
+        self.log_std.clamp_(LOG_STDS[0], math.log(start + self.progress * (final - start)) if final else LOG_STDS[1])
 
     def _steer(self, kl: float) -> None:
         """Move the learning rate so that the next update changes the policy by about the target KL.

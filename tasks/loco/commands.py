@@ -88,6 +88,11 @@ class Velocity(CommandTerm):
         else:
             low, high = self.ranges * reach / self.ranges.abs().amax(0)
         velocity = torch.lerp(low, high, torch.rand(count, 3, device=self.device)) * self.kinds[kind]
+        if self.settings.fast:
+            pick, place = torch.rand(2, count, device=self.device)
+            velocity[:, 0] = torch.where(
+                pick < self.settings.fast, high[0] * (1 - place / 3) * self.kinds[kind, 0], velocity[:, 0]
+            )
         if not self.settings.heading:
             velocity[:, 1:] *= (RUNNING / velocity[:, :1].abs()).clamp(max=1.0) ** 2
         goal = (2 * torch.rand(count, device=self.device) - 1) * math.pi

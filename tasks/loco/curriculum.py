@@ -11,8 +11,8 @@ type Pool = Callable[[torch.Tensor], torch.Tensor]
 """Sums a tensor over all workers."""
 
 PROMOTE, DEMOTE = 0.7, 0.45  # shares of the commanded distance
-TRIAL = 1.5  # m that must have been asked for, before distance says anything; a fall within it demotes
-TRACKED = 0.4  # m/s: the top speed grows while the fastest commands are followed this closely
+TRIAL = 1.5  # m that must have been asked for, before distance says anything; a fall within twice that demotes
+TRACKED = 0.55  # m/s: the top speed grows while the fastest commands are followed this closely
 GROWTH = 0.004  # of the range of speeds, each iteration
 
 
@@ -38,7 +38,7 @@ class Curriculum:
         asked, covered = command.asked[env_ids], command.covered[env_ids]
         fell = self.env.termination_manager.terminated[env_ids]
         up = ~fell & (asked > TRIAL) & (covered > PROMOTE * asked)
-        down = torch.where(fell, covered < TRIAL, (asked > TRIAL) & (covered < DEMOTE * asked))
+        down = torch.where(fell, covered < 2 * TRIAL, (asked > TRIAL) & (covered < DEMOTE * asked))
         level = (self.level[env_ids] + up.long() - down.long()).clamp(min=0)
         # Those who pass the last level return to a random one, so that none is forgotten.
         self.level[env_ids] = torch.where(level < LEVELS, level, torch.randint_like(level, LEVELS // 3, LEVELS))

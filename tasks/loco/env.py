@@ -62,8 +62,10 @@ class LocoEnv(ManagerBasedRLEnv):
 
     def step(self, action: torch.Tensor) -> Any:
         limit = self.settings.control.action_clip
-        observations, reward, *rest = super().step(action.clamp(-limit, limit))
-        return observations, reward.clamp(min=0) if self.settings.shaping.floor else reward, *rest
+        observations, reward, fell, *rest = super().step(action.clamp(-limit, limit))
+        if self.settings.shaping.floor:
+            reward = torch.where(fell, reward, reward.clamp(min=0))
+        return observations, reward, fell, *rest
 
     def body_forces(self) -> torch.Tensor:
         """Newtons on every body that is not a foot."""
@@ -109,6 +111,8 @@ def observe(env: LocoEnv, name: str) -> torch.Tensor:
             return env.action_manager.action
         case "friction":
             return env.friction
+        case "terrain_level":
+            return (env.curriculum.rough * (3.0 + env.curriculum.level))[:, None]
         case "foot_air_time":
             return env.air_time
         case "foot_force":
@@ -127,7 +131,9 @@ def open_task(
     decimation = physics_steps(robot.period, rs)
     dt = robot.period / decimation
     contacts = (8 if terrain else 4) * len(feet) + (24 if physics.collide == "all" else 0)
-    randomise = settings.randomise
+    randomise, noise = settings.randomise, asdict(settings.noise)
+    noise["joint_vel_rel"] *= torch.ones(layout.actions, device=device)
+    noise["joint_vel_rel"][[last for last, _ in layout.anatomy.ends]] *= settings.noise.last_joint
     cfg = ManagerBasedRLEnvCfg(
         sim=simulation_cfg(dt, math.ceil(dt / physics.dt - 1e-6), device, physics.engine, contacts),
         scene=scene_cfg(robot, settings.ppo.envs, edits, ground=[terrain.add_to] if terrain else []),
@@ -137,9 +143,7 @@ def open_task(
         compute_final_obs=True,
         commands=SimpleNamespace(velocity=managers.CommandTermCfg(Velocity, tuple(settings.commands.resample))),
         actions=SimpleNamespace(motors=managers.ActionTermCfg(class_type=Motors, asset_name="robot")),
-        observations=SimpleNamespace(
-            policy=_group(layout.inputs, asdict(settings.noise)), critic=_group(layout.critic, {})
-        ),
+        observations=SimpleNamespace(policy=_group(layout.inputs, noise), critic=_group(layout.critic, {})),
         rewards={
             name: managers.RewardTermCfg(func=getattr(rewards, name), weight=weight)
             for name, weight in asdict(settings.rewards).items()
@@ -164,10 +168,10 @@ def _grade(env: LocoEnv, env_ids: Any) -> None:
     env.curriculum.grade(env_ids)
 
 
-def _group(names: list[str], noise: dict[str, float]) -> Any:
+def _group(names: list[str], noise: dict[str, Any]) -> Any:
     group = managers.ObservationGroupCfg(enable_corruption=bool(noise))
     for name in names:
         size = noise.get(name)
-        added = UniformNoiseCfg(n_min=-size, n_max=size) if size else None
+        added = UniformNoiseCfg(n_min=-size, n_max=size) if size is not None else None
         setattr(group, name, managers.ObservationTermCfg(func=observe, params={"name": name}, noise=added))
     return group

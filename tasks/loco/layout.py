@@ -26,6 +26,7 @@ class Anatomy:
     twins: list[int] | None  # for each foot, the one that it mirrors, half a cycle away
     sides: list[float]  # m, of each foot to the left of the base
     splay: list[float]  # 0 for a leg joint that swings fore and aft, up to 1 for any other
+    ends: list[tuple[int, int]]  # of each leg, its last joint and the one above
 
     @classmethod
     def of(cls, robot: Robot) -> "Anatomy":
@@ -35,7 +36,10 @@ class Anatomy:
             float((data.body(f.body).xpos + data.body(f.body).xmat.reshape(3, 3) @ f.point)[1]) for f in robot.feet
         ]
         splay = [1 - data.joint(name).xaxis[1] ** 2 * any(name in leg for leg in legs) for name in robot.names]
-        return cls(_twins(robot, legs), sides, np.round(splay, 3).tolist())
+        depth = {name: model.joint(name).id for name in robot.names}
+        chains = [[robot.names.index(name) for name in sorted(leg, key=depth.__getitem__)] for leg in legs]
+        ends = [(chain[-1], chain[-2]) for chain in chains if len(chain) > 1]
+        return cls(_twins(robot, legs), sides, np.round(splay, 3).tolist(), ends)
 
 
 class Mirror(nn.Module):
@@ -89,6 +93,7 @@ class Layout:
             "base_height": fixed(1),
             "mean_error": fixed(1, -1, -1),
             "friction": fixed(1),
+            "terrain_level": fixed(1),
             "foot_height": by_foot(1),
             "foot_contact": by_foot(1),
             "foot_air_time": by_foot(1),

@@ -69,6 +69,9 @@ class Motors(ActionTerm):
         delay = draw(*ranges.delay, self.num_envs) + self.refined[:, 0] * (rs.delay if rs else 0.0)
         self.weights = delay_weights(delay, env.step_dt, env.cfg.decimation * self.drive.substeps)[..., None]
         self.targets = self.offset.repeat(len(self.weights), 1, 1)  # newest first
+        self.backlash = draw(*ranges.backlash) if ranges.backlash[1] else None
+        self.last, self.above = torch.tensor(env.layout.anatomy.ends, device=self.device).long().view(-1, 2).T
+        self.coupling = draw(*ranges.coupling, self.num_envs, 1) if any(ranges.coupling) else None
         self.refiner = Refiner(rs.policy, self.num_envs, self.device) if rs and rs.policy else None
         self.refine_every = round(rs.period / env.physics_dt) if self.refiner else 0
         self.calls = 0
@@ -90,7 +93,12 @@ class Motors(ActionTerm):
         self.action = actions
         target = self.offset.add(actions, alpha=self._env.settings.control.action_scale)
         self.targets = torch.cat([target[None], self.targets[:-1]])
-        self.schedule = (self.weights * self.targets[:, None]).sum(0).split(self.drive.substeps)
+        schedule, state = (self.weights * self.targets[:, None]).sum(0), self._env.state
+        if self.coupling is not None:
+            schedule[..., self.last] += self.coupling * state.joint_pos_rel[:, self.above]
+        if self.backlash is not None:
+            schedule -= (schedule - state.home - state.joint_pos_rel).clamp(-self.backlash, self.backlash)
+        self.schedule = schedule.split(self.drive.substeps)
         self.robot.actuators.target_command.position.torch[:] = target
 
     def apply_actions(self) -> None:

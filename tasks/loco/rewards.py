@@ -32,8 +32,8 @@ def track_mean_velocity(env: Any) -> Tensor:
 
 
 def track_mean_speed(env: Any) -> Tensor:
-    """The same, fore and aft alone: a biped's sideways sway would blunt it."""
-    return torch.exp(-7 * env.command.mean_error[:, 0].abs())
+    """Fore and aft alone, where a biped's sway does not blunt it, and with a tail that still pulls at a run."""
+    return 1 / (1 + 6 * env.command.mean_error[:, 0].abs())
 
 
 def track_yaw(env: Any) -> Tensor:

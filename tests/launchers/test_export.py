@@ -60,7 +60,7 @@ def test_the_export_acts_as_the_trained_policy_does(words, tmp_path):
     write_policy({"state_dict": module.state_dict()}, robot, settings, tmp_path)
 
     runner, env, count = Runner(tmp_path, robot), Scripted(layout), len(robot.joints)
-    source, flips = LocoSource(env), set()
+    source, flips, mean = LocoSource(env), set(), None
     for step in range(70):
         quat = random.normal([4, 0, 0, 0])
         reading = Reading(
@@ -69,10 +69,8 @@ def test_the_export_acts_as_the_trained_policy_does(words, tmp_path):
         earlier = runner.action
         target = runner(reading, np.array([0.4, 0.2, -0.3]) * (step % 20 != 7))
         env.frame = torch.tensor(np.concatenate([term.frames[-1] for term in runner.terms]))[None]
-        if step == 0:
-            observation = source.reset()
-        else:
-            observation = source.step(mean).observation  # noqa: F821
+        observation = source.step(mean).observation if step else source.reset()
+        if step:
             assert_allclose(env.action[0], earlier, atol=1e-4)
         mean = module.act(observation)["loc"]
         flips.add(layout.mirrored and source.flip.item())

@@ -4,7 +4,9 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -17,7 +19,6 @@ from sinew.conf.robot import load_robot
 from sinew.conf.runs import SHIPPED, find_run, tracking_uri
 from sinew.launchers.cli import run
 from sinew.launchers.evaluate.score import score
-from sinew.launchers.tracking import Tracker
 
 SMALL = ["preset=cpu", "gpus=0", "ppo.envs=8", "ppo.rollout=4", "ppo.minibatches=2", "score=false"]
 
@@ -74,19 +75,16 @@ def test_sigterm_saves_and_the_run_goes_on_from_there():
     assert curve("run") == list(range(32, steps + 96, 32))
 
 
-def test_an_mlflow_outage_costs_neither_the_run_nor_its_curve(monkeypatch, capsys):
-    send, calls = Tracker._send, []
-
-    def flaky(self, points):
-        calls.append(points)
-        if len(calls) in (2, 3):
-            raise ConnectionError("the tracker is down")
-        send(self, points)
-
-    monkeypatch.setattr(Tracker, "_send", flaky)
-    monkeypatch.setattr("sinew.launchers.worker.SAVE_EVERY", 0.0)
-    run("train-loco", ["robot=x02", "method=rma", "steps=160", "out=run", *SMALL])
-    assert capsys.readouterr().err.count("the tracker is down") == 1
+def test_an_mlflow_outage_costs_neither_the_run_nor_its_curve(monkeypatch, capfd):
+    with ThreadingHTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as broken:  # answers 501 to everything
+        threading.Thread(target=broken.serve_forever, daemon=True).start()
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{broken.server_port}")
+        run("train-loco", ["robot=x02", "method=rma", "steps=160", "out=run", *SMALL])
+        broken.shutdown()
+    assert capfd.readouterr().err.count("Warning: MLflow failed") == 1
+    assert summary("run")["steps"] == 160
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    run("train-loco", ["resume=run"])
     assert curve("run") == [32, 64, 96, 128, 160]
 
 
