@@ -23,7 +23,7 @@ def collect(settings: Collect) -> None:
     robot = load_robot(name)
     folder = new_folder(settings.out, f"{robot.name}-logs")
     path = record(settings, robot, folder)
-    figures = {"source": "Go2" if settings.source == "go2" else f"simulated {robot.plant} plant", "log": path.name}
+    figures = {"source": "DDS" if settings.source == "go2" else f"simulated {robot.plant} plant", "log": path.name}
     conclude(figures, folder, "train-rs", f"robot={name}", f"logs={folder}")
 
 
@@ -39,7 +39,7 @@ def record(settings: Collect, robot: Robot, folder: Path) -> Path:
     plan = excitation(robot, settings.seconds, speed, settings.seed)
     governor = Governor(robot, speed)
     kp, kd = (np.array(robot.column(key), float) for key in ("kp", "kd"))
-    path = folder / f"{robot.name}-{'hardware' if settings.source == 'go2' else 'simulated'}.csv"
+    path = folder / f"{robot.name}-{'dds' if settings.source == 'go2' else 'simulated'}.csv"
     rows = []
     try:
         with _open(settings, robot) as plant:
