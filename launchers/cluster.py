@@ -16,7 +16,6 @@ import zipfile
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,6 +35,7 @@ from sinew.conf.errors import UserError
 from sinew.conf.runs import CHECKPOINT
 from sinew.conf.training import Training
 from sinew.launchers.cli import ENVIRONMENT
+from sinew.launchers.mailbox import Mailbox, RemoteLink
 from sinew.launchers.worker import Build, Worker, train, worker_seed
 
 if TYPE_CHECKING:
@@ -68,43 +68,6 @@ def ray_session(cpus: int) -> Iterator[bool]:
         for process in started:  # Ray leaves its workers to notice by themselves
             with suppress(psutil.Error):
                 process.kill()
-
-
-class Mailbox:
-    def __init__(self, inputs: bytes, checkpoint: bytes | None, steps: int) -> None:
-        self.inputs, self.checkpoint, self.steps, self.latest = inputs, checkpoint, steps, steps
-        self.letters: list[tuple[str, Any]] = []
-        self.stop = False
-
-    def start(self) -> tuple[bytes, bytes | None, int]:
-        return self.inputs, self.checkpoint, self.steps
-
-    def post(self, kind: str, content: Any) -> bool:
-        self.letters.append((kind, content))
-        if kind == "row":
-            self.latest = content["steps"]
-        elif kind == "checkpoint":
-            self.checkpoint, self.steps = content, self.latest
-        return self.stop
-
-    def collect(self, stop: bool) -> list[tuple[str, Any]]:
-        letters, self.letters, self.stop = self.letters, [], stop
-        return letters
-
-
-@dataclass
-class RemoteLink:
-    mailbox: Any
-    answer: Any = None
-
-    def record(self, row: dict[str, float]) -> bool:
-        """Answers for the row before, so that no worker waits on the post."""
-        stop = self.answer is not None and ray.get(self.answer)
-        self.answer = self.mailbox.post.remote("row", row)
-        return stop
-
-    def save(self, checkpoint: bytes) -> None:
-        ray.get(self.mailbox.post.remote("checkpoint", checkpoint))
 
 
 class OwnGroup(Backend):

@@ -55,8 +55,9 @@ class Run:
                 worker = Worker(self.folder, "cuda:0" if settings.gpus else "cpu", 0, seed)
                 train(build, settings, worker, self, self.folder / CHECKPOINT if self.steps else None)
         if self.signal:
-            print(f"\nSaved at {self.steps:,} steps.", file=sys.stderr)
-            conclude({}, self.folder, settings.command, f"resume={self.folder}")
+            if self.steps:
+                print(f"\nSaved at {self.steps:,} steps.", file=sys.stderr)
+                conclude({}, self.folder, settings.command, f"resume={self.folder}")
             sys.exit(128 + self.signal)
         draw_curves(self.rows, self.folder / "report" / "training.png")
         return load_checkpoint(self.folder)

@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import imageio_ffmpeg
 import mujoco
@@ -36,14 +37,19 @@ def record(
     policies = policy if isinstance(policy, Mapping) else {"": policy}
     subjects = {caption: Subject(folder, robot, plant, edits) for caption, folder in policies.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
+    return off_screen(_film, subjects, trial, path.resolve(), height)
+
+
+def off_screen(render: Callable[..., None], *arguments: Any) -> bool:
+    """Call `render` in a process of its own. False, with the remedy printed, if there is no GL to do it with."""
     # MuJoCo picks its GL when it is imported, and a broken driver can crash whichever process loads it.
     with ProcessPoolExecutor(1, env={"MUJOCO_GL": os.environ.get("MUJOCO_GL", "egl")}) as pool:
         try:
-            pool.submit(_film, subjects, trial, path.resolve(), height).result()
+            pool.submit(render, *arguments).result()
         except UserError:
             raise
         except Exception as error:  # each GL library fails in its own way
-            print(f"No video, since rendering failed: {error}\n{NO_GL}", file=sys.stderr)
+            print(f"No video or picture, since rendering failed: {error}\n{NO_GL}", file=sys.stderr)
             return False
     return True
 

@@ -1,16 +1,13 @@
 """A picture of a robot at its home pose."""
 
-import os
-import sys
 from pathlib import Path
 
 import mujoco
 import numpy as np
-from joblib.externals.loky import ProcessPoolExecutor
 from PIL import Image, ImageDraw
 
 from sinew.conf.robot import Robot
-from sinew.launchers.evaluate.video import NO_GL, add_scenery, aim
+from sinew.launchers.evaluate.video import add_scenery, aim, off_screen
 from sinew.tasks.plant import Plant
 
 SIZE = 400  # pixels, of each view
@@ -20,13 +17,7 @@ PHASE_COLOURS = (0.95, 0.5, 0.1, 1), (0.2, 0.8, 0.3, 1)
 
 def draw(robot: Robot, path: Path) -> bool:
     """False if it cannot be rendered."""
-    with ProcessPoolExecutor(1, env={"MUJOCO_GL": os.environ.get("MUJOCO_GL", "egl")}) as pool:
-        try:
-            pool.submit(_draw, robot, path).result()
-        except Exception as error:  # each GL library fails in its own way
-            print(f"No picture, since rendering failed: {error}\n{NO_GL}", file=sys.stderr)
-            return False
-    return True
+    return off_screen(_draw, robot, path)
 
 
 def _draw(robot: Robot, path: Path) -> None:

@@ -198,7 +198,7 @@ def test_command_draws_the_robot_and_never_overwrites(capsys):
     assert written == {path: path.read_bytes() for path in Path().iterdir()}
     said = capsys.readouterr()
     assert "sinew train-loco robot=dog.yaml" in said.out
-    if "No picture" in said.err:
+    if "No video or picture" in said.err:
         pytest.skip("there is no OpenGL to render with")
     red, green, blue = np.asarray(Image.open("dog.sinew.png"), dtype=int).transpose(2, 0, 1)
     assert (red > blue + 60).any() and (green > np.maximum(red, blue) + 40).any()  # the feet of each phase
