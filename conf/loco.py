@@ -217,6 +217,8 @@ class TrainLoco(Training):
         ):
             for name in set(names) - set(known):
                 raise UserError(f"network.{key} has no term '{name}'. {nearest(name, known)}")
+        if self.network.stride and not {"velocity_commands", "gait_phase"} <= set(self.network.inputs):
+            raise UserError("network.stride needs velocity_commands and gait_phase among network.inputs.")
         if not all(0 <= tap < self.network.history for tap in self.network.taps):
             raise UserError(f"network.taps are ages from 0 to network.history - 1 = {self.network.history - 1}.")
         if len(self.commands.kinds) != 5 or len(self.randomise.push) != 6:

@@ -169,7 +169,13 @@ def _join_group(rank: int, settings: Training) -> None:
         listener = socket.create_server((ray.util.get_node_ip_address(), 0))
         address = listener.getsockname()
         store = torch.distributed.TCPStore(
-            *address, settings.processes, True, patience, wait_for_workers=False, master_listen_fd=listener.detach()
+            address[0],
+            address[1],
+            settings.processes,
+            True,
+            patience,
+            wait_for_workers=False,
+            master_listen_fd=listener.detach(),
         )
     host, port = broadcast_from_rank_zero(address)
     os.environ.update(MASTER_ADDR=host, MASTER_PORT=str(port), LOCAL_RANK=str(ray.train.get_context().get_local_rank()))

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterator, Mapping
@@ -32,6 +33,7 @@ class Run:
     def __init__(self, settings: Training, folder: Path, tracker: Tracker) -> None:
         self.settings, self.folder, self.tracker = settings, folder, tracker
         self.signal: int | None = None
+        self.signalled = 0.0
         self.rows: list[dict[str, float]] = []  # the figures of each iteration
         self.steps, self.seconds = 0, 0.0  # as of the last checkpoint
         if (folder / CHECKPOINT).is_file():
@@ -97,7 +99,6 @@ class Run:
                 raise KeyboardInterrupt
             self.signal, self.signalled = number, monotonic()
 
-        self.signalled = 0.0
         before = [signal.signal(number, note) for number in SIGNALS]
         try:
             yield
@@ -109,7 +110,7 @@ class Run:
 @contextmanager
 def open_run(settings: Training, robot: Robot | None = None) -> Iterator[Run]:
     """Make the run's folder, or reopen it for `resume=`. Check the inputs first, so that bad ones leave nothing."""
-    label = "-".join(filter(None, [settings.command, robot and robot.name]))
+    label = settings.command + (f"-{re.sub(r'\W', '_', robot.name)}" if robot else "")
     folder = find_run(settings.resume) if settings.resume else new_folder(settings.out, label)
     lock = FileLock(folder / ".lock", timeout=0)
     try:

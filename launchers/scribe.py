@@ -44,7 +44,7 @@ class Scribe:
             if known.get(key, value) != value:
                 self.client.set_tag(self.id, f"resumed.{key}", value)
 
-    def curves(self, steps: int) -> None:
+    def curves(self, steps: float) -> None:
         if rows := [row for row in read_rows(self.folder) if self.logged < row["steps"] <= steps]:
             self._send((key, value, row["steps"]) for row in rows for key, value in row.items())
             self.logged = int(rows[-1]["steps"])

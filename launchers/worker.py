@@ -50,7 +50,7 @@ class Loop(Callback):
     def __init__(self, settings: Training, link: Link) -> None:
         self.link, self.minutes = link, settings.minutes
         self.budget = settings.budget
-        self.steps, self.seconds, self.progress = 0, 0.0, 0.0
+        self.steps, self.seconds = 0, 0.0
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.began, self.saved = monotonic() - self.seconds, monotonic()
@@ -76,7 +76,7 @@ class Loop(Callback):
     def on_load_checkpoint(self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]) -> None:
         self.steps, self.seconds = checkpoint["steps"], checkpoint["seconds"]
 
-    def _advance(self, trainer: Trainer, module: LightningModule, stop: bool) -> None:
+    def _advance(self, trainer: Trainer, module: Any, stop: bool) -> None:
         # Clocks differ, so every worker follows the first.
         progress = spent(self.steps, self.seconds, self.budget, self.minutes)
         own = [progress, stop, monotonic() - self.saved > SAVE_EVERY]

@@ -17,7 +17,7 @@ GAIN = 2.0  # on the stride's features, so that its few weights learn faster tha
 
 
 class Actor(Mlp):
-    """Acts on the newest frame, and on the code that an encoder makes of the history: explicit values, then a latent."""
+    """Acts on the newest frame, and on an encoder's code of the history: explicit values, then a latent."""
 
     def __init__(self, layout: Layout, settings: TrainLoco) -> None:
         network, method = settings.network, settings.method

@@ -2,7 +2,7 @@
 
 import math
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import torch
 from lightning import LightningModule
@@ -78,7 +78,10 @@ class Ppo(LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         actor = [self.log_std, *(weight for weight in self.actor.parameters() if weight.requires_grad)]
-        critic = {"params": list(self.critic.parameters()), "lr": self.settings.critic_lr or self.settings.lr}
+        critic: dict[str, Any] = {
+            "params": list(self.critic.parameters()),
+            "lr": self.settings.critic_lr or self.settings.lr,
+        }
         return torch.optim.Adam([{"params": actor}, critic], self.settings.lr, fused=True)
 
     def on_fit_start(self) -> None:
@@ -97,7 +100,7 @@ class Ppo(LightningModule):
         self._bound_std()
         # Only now, so that the update saw the inputs that the rollout did.
         for key, normaliser in self.normalisers.items():
-            normaliser.update(rollout[key].flatten(0, 1), self._average, self.trainer.world_size)
+            cast(Normaliser, normaliser).update(rollout[key].flatten(0, 1), self._average, self.trainer.world_size)
 
         figures = {key: torch.stack([record[key] for record in records]).mean() for key in records[0]}
         figures["reward/mean"] = rollout["next", "reward"].mean()

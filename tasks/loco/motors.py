@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from isaaclab.managers import ActionTerm
 from isaaclab.utils.math import sample_uniform
@@ -47,12 +48,10 @@ class Motors(ActionTerm):
         # Some robots lie between the nominal model and the refined one, so the policy leans on neither.
         self.refined = draw(*ranges.refinement, self.num_envs, 1).clamp(0, 1)
         nominal = RsModel.nominal(env.robot)
-        armature, damping, friction = (
-            torch.lerp(
-                *(self.refined.new_tensor(getattr(model, key)) for model in (nominal, rs or nominal)), self.refined
-            )
-            for key in ("armature", "damping", "friction")
+        plain, fitted = (
+            self.refined.new_tensor(np.array([m.armature, m.damping, m.friction])) for m in (nominal, rs or nominal)
         )
+        armature, damping, friction = torch.lerp(plain[:, None], fitted[:, None], self.refined)
         self.robot.write_joint_armature_to_sim_index(armature=armature * draw(*ranges.armature))
         self.robot.write_joint_friction_coefficient_to_sim_index(joint_friction_coeff=friction)
         self.robot.write_joint_viscous_friction_coefficient_to_sim_index(

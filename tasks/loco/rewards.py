@@ -130,7 +130,7 @@ def angular_momentum(env: Any) -> Tensor:
 
 
 def posture(env: Any) -> Tensor:
-    spread = torch.lerp(*env.posture_spread, env.command.moving[:, None])
+    spread = torch.lerp(env.posture_spread[0], env.posture_spread[1], env.command.moving[:, None])
     return torch.exp(-((env.state.joint_pos_rel / spread) ** 2).mean(1))
 
 

@@ -18,14 +18,14 @@ LEVEL = 0.3  # m: what a radian of tilt costs a foot with a sole, beside a metre
 
 
 def stride_features(command: Tensor, clock: Tensor) -> Tensor:
-    """Two harmonics of the clock, alone and times each command. All are zero at a stand, where the clock's signal is."""
+    """Two harmonics of the clock, alone and times each command. All are zero at a stand, as the clock's signal is."""
     sin, cos = clock[:, :1], clock[:, 1:]
     waves = torch.cat([sin * sin + cos * cos, clock, 2 * sin * cos, cos * cos - sin * sin], dim=1)
     return torch.cat([waves, (command[:, :, None] * waves[:, None]).flatten(1)], dim=1)
 
 
 def stride_weights(robot: Robot, settings: TrainLoco) -> tuple[Tensor, Tensor]:
-    """From the features to actions, shape (joints, FEATURES), and the actions that bear the robot's weight at a stand."""
+    """From the features to actions, shape (joints, FEATURES), and the actions that bear the robot's weight."""
     model, data = at_home(robot)
     gait, dofs = settings.gait, [model.joint(name).dofadr[0] for name in robot.names]
     random = np.random.default_rng(0)

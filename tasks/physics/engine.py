@@ -27,7 +27,7 @@ CHUNKS_PER_THREAD = 6  # worlds differ in cost, so threads draw small lots until
 class Contacts(NamedTuple):
     """The last substep's contacts that carry a force. Arrays are (worlds, slots, ...), in the world frame."""
 
-    count: np.ndarray
+    used: np.ndarray  # slots
     geoms: np.ndarray
     normal: np.ndarray  # from the first geom to the second
     wrench: np.ndarray  # force and torque on the first geom
@@ -184,7 +184,7 @@ def pack_contacts(contacts, shapes, shape0, shape1, point0, point1, normal, wren
     """Lay every world's contacts end to end, with geoms renamed by `shapes` (worlds, geoms). Returns their number."""
     total = 0
     for world in range(len(shapes)):
-        for slot in range(contacts.count[world]):
+        for slot in range(contacts.used[world]):
             shape0[total] = shapes[world, contacts.geoms[world, slot, 0]]
             shape1[total] = shapes[world, contacts.geoms[world, slot, 1]]
             for i in range(3):
