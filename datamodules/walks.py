@@ -84,12 +84,15 @@ class LiveWalks(Walks):
 
     def _control(self) -> None:
         self.wanted.wait()
+        late = self.counts["late_steps"]  # before a resume
         for remaining in _countdown(self.budget - len(self.path)):
             if self.stop.is_set() and not self.walk.remaining:
                 break
             if self.stop.is_set() or remaining <= self.walk.braking_steps:
                 self.walk.brake()
-            self.rows.put(super().next_row())
+            row = super().next_row()
+            self.counts["late_steps"] = late + self.walk.robot.status.late  # type: ignore[attr-defined]
+            self.rows.put(row)
         if not self.walk.robot.fallen:  # stand still through the last update
             self.walk.robot.reset(pose=self.walk.controller.home)
 

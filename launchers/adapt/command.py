@@ -171,7 +171,9 @@ def _practice(rows: list[dict[str, float]]) -> dict[str, float]:
     """The error on the robot that learned, exploration included: over the first tenth of the run, and the last."""
     if len(rows) < 2:
         return {}
-    errors, count = [row["train/velocity_error"] for row in rows], max(1, len(rows) // 10)
+    lengths = np.diff([int(row["steps"]) for row in rows], prepend=0)
+    errors = np.repeat([row["train/velocity_error"] for row in rows], lengths)
+    count = max(1, len(errors) // 10)
     return {"practice/first": float(np.mean(errors[:count])), "practice/last": float(np.mean(errors[-count:]))}
 
 

@@ -70,6 +70,7 @@ from sinew.tasks.adapt.shoes import shoe_edit
 
 robot = load_robot("go2")
 home, rows = np.array(robot.column("home")), []
+home[::3] *= 4  # left and right shoes overlap, and the MJCF lets them
 with simulate(robot, [shoe_edit("flat", robot)], 0.02) as isaac:
     for walker in (isaac, isaac, isaac.twin):
         walker.reset(pose=home)

@@ -1,4 +1,5 @@
 from threading import Event
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ class Puck:
 
     def __init__(self, gain=1.0, bias=(0, 0, 0), falls_at=()):
         self.gain, self.bias, self.falls_at = gain, np.array(bias), falls_at
+        self.status = SimpleNamespace(late=0)
         self.steps, self.resets, self.heard = 0, 0, np.zeros(3)
 
     def reset(self, pose):
