@@ -48,6 +48,7 @@ class ResidualSac(LightningModule):
             target_entropy=-site.actions,
         )
         self.objective.make_value_estimator(gamma=settings.ppo.gamma)
+        _ = self.objective.target_entropy  # makes its buffer now, so that a checkpoint of it loads
         self.targets = SoftUpdate(self.objective, tau=settings.sac.tau)
         self.replay: list[TensorDict] = []
 
