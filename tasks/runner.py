@@ -33,7 +33,7 @@ class Term:
     name: str
     params: Mapping[str, Any]
     scale: np.ndarray | float
-    clip: list[float] | None
+    clip: tuple[float, float] | None
     scale_first: bool
     frames: np.ndarray  # (history, width), oldest first
 

@@ -36,6 +36,6 @@ def draw_path(positions: np.ndarray, box: Box, simulated: bool, path: Path) -> N
     axes = figure.add_subplot(aspect="equal", xlabel="m", ylabel="m")
     axes.set_title("The base's path in the box" + " (simulated)" * simulated)
     axes.add_patch(Rectangle((-box.half_length, -box.half_width), 2 * box.half_length, 2 * box.half_width, fill=False))
-    dots = axes.scatter(*positions.T, s=1, c=np.arange(len(positions)), linewidths=0)
+    dots = axes.scatter(positions[:, 0], positions[:, 1], s=1, c=np.arange(len(positions)), linewidths=0)
     figure.colorbar(dots, label="step")
     figure.savefig(path, dpi=100)

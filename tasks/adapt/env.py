@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from isaaclab.envs import ManagerBasedEnv, ManagerBasedEnvCfg
 from isaaclab.utils.configclass import configclass
-from isaaclab_newton.sim.schemas import NewtonArticulationCfg
 
 from sinew.conf.robot import Robot
 from sinew.tasks.model import Edit
@@ -83,9 +82,6 @@ def simulate(robot: Robot, edits: Sequence[Edit], period: float) -> Iterator[Sim
             spec.geom(name).friction = twin.model.geom(name).friction
 
     scene = scene_cfg(robot, 1, [*edits, match_twin])
-    # Newton turns self-collision on, whatever the MJCF says.
-    itself = bool(np.bitwise_and.outer(twin.model.geom_contype[1:], twin.model.geom_conaffinity[1:]).any())
-    scene.robot.spawn.articulation_props = [NewtonArticulationCfg(self_collision_enabled=itself)]
     scene.contacts.prim_path = f"{{ENV_REGEX_NS}}/Robot/(.*/)?{robot.base}"
     sim = simulation_cfg(period, round(period / twin.model.opt.timestep), contacts=CONTACTS)
     terms = dict.fromkeys(("actions", "observations", "events"), NoTerms())

@@ -30,11 +30,11 @@ def trace(module: torch.nn.Module, widths: dict[str, int], output: str, opset: i
         torch.onnx.export(
             module,
             examples,
-            file,
+            file,  # type: ignore[arg-type]
             input_names=list(widths),
             output_names=[output],
             opset_version=opset,
-            dynamo=False,  # type: ignore[arg-type]
+            dynamo=False,
         )
     return onnx.load_from_string(file.getvalue())
 

@@ -72,7 +72,9 @@ def _agent_settings(checkpoint: Path) -> tuple[type[nn.Module], dict]:
         print(f"A checkpoint does not record its activation, and there is no {path}: taking ELU.")
         return nn.ELU, {}
     settings = yaml.load(path.read_bytes(), yaml.BaseLoader)  # reads Python's tags as plain text
-    actor = next((settings[key] for key in ("actor", "policy") if "activation" in settings.get(key, ())), {})
+    actor: dict[str, str] = next(
+        (settings[key] for key in ("actor", "policy") if "activation" in settings.get(key, ())), {}
+    )
     if (name := actor.get("activation", "elu")) not in ACTIVATIONS:
         raise UserError(f"Unknown activation '{name}' in {path}. Sinew knows {', '.join(ACTIVATIONS)}.")
     return ACTIVATIONS[name], settings

@@ -22,6 +22,7 @@ from isaaclab.scene import InteractiveSceneCfg
 from isaaclab.sensors import ContactSensorCfg
 from isaaclab.sim import SimulationCfg, UsdFileCfg
 from isaaclab_newton.physics import NewtonCfg, NewtonShapeCfg
+from isaaclab_newton.sim.schemas import NewtonArticulationCfg
 
 from sinew.conf.robot import Robot
 from sinew.tasks.model import Edit, add_ground, robot_spec
@@ -68,10 +69,14 @@ def scene_cfg(
         edit(spec)
     if fixed_base:
         keep_geoms(spec, [])
+    # Newton would turn self-collision on, whatever the MJCF says.
+    itself = any(one.contype & other.conaffinity for one in spec.geoms for other in spec.geoms)
     scene = InteractiveSceneCfg(num_envs=envs, env_spacing=0.0)
     scene.robot = ArticulationCfg(
         prim_path="{ENV_REGEX_NS}/Robot",
-        spawn=UsdFileCfg(usd_path=_usd(spec, robot.base)),
+        spawn=UsdFileCfg(
+            usd_path=_usd(spec, robot.base), articulation_props=[NewtonArticulationCfg(self_collision_enabled=itself)]
+        ),
         init_state=ArticulationCfg.InitialStateCfg(
             pos=(0.0, 0.0, robot.height), joint_pos=_by_joint(robot, "home"), joint_vel={".*": 0.0}
         ),

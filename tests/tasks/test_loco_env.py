@@ -54,6 +54,15 @@ def test_the_feet_carry_the_weight(env, source):
     assert_close(env.scene["contacts"].data.net_forces_w.torch[..., 2].sum(1)[-4:], weight[-4:], rtol=0.05, atol=0)
 
 
+def test_legs_pass_through_each_other_as_the_mjcf_says(env, source):
+    in_the_air = torch.tensor([[0, -80, 20.0, 0, 0, 0, 1]]).repeat(ENVS, 1)
+    env.scene["robot"].write_root_link_pose_to_sim_index(root_pose=in_the_air)
+    for _ in range(20):
+        env.step(torch.tensor([-3.0, 0, 0, 3, 0, 0]).repeat(ENVS, 2))
+    assert env.state.foot_side[:, 0].max() < -0.02  # the left foot has crossed to the right
+    assert not env.scene["contacts"].data.net_forces_w.torch.any()
+
+
 def test_contact_forces_do_not_survive_a_reset(env, source):
     stand(source, 20)
     assert env.state.foot_contact.sum() > ENVS
