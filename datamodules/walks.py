@@ -25,7 +25,7 @@ class Walks(LightningDataModule):
     def __init__(self, walk: Walk, behaviour: Behaviour, rollout: int, budget: int | None) -> None:
         super().__init__()
         self.walk, self.behaviour, self.rollout, self.budget = walk, behaviour, rollout, budget or math.inf
-        self.counts = Counter(steps=0, falls=0, box_exits=0)
+        self.counts = Counter(steps=0, falls=0, box_exits=0, box_stops=0)
         self.path = torch.zeros(0, 2)  # one position for each step that the learner was given
         self.figures: dict[str, float] = {}  # of the last batch
 
@@ -48,7 +48,7 @@ class Walks(LightningDataModule):
 
     def next_row(self) -> Row:
         row = self.walk.step(self.behaviour)
-        self.counts.update(steps=1, falls=int(row["fell"]), box_exits=int(row["left"]))
+        self.counts.update(steps=1, falls=int(row["fell"]), box_exits=int(row["left"]), box_stops=int(row["stopped"]))
         return row
 
     def state_dict(self) -> dict[str, Any]:

@@ -84,7 +84,8 @@ def open_store(uri: str) -> tuple[Any, str]:
         client = MlflowClient(uri)
         if experiment := client.get_experiment_by_name(EXPERIMENT):
             return client, experiment.experiment_id
-        return client, client.create_experiment(EXPERIMENT, database and database.with_name("artifacts").as_uri())
+        tags = {"mlflow.experimentKind": "custom_model_development"}  # the UI opens on runs, not on traces
+        return client, client.create_experiment(EXPERIMENT, database and database.with_name("artifacts").as_uri(), tags)
 
 
 def main() -> None:

@@ -56,7 +56,7 @@ def adapt(settings: Adapt) -> None:
         report.mkdir(exist_ok=True)
         if not settings.resume:
             policy.write(frozen)
-        counts = {"steps": 0, "falls": 0, "box_exits": 0}
+        counts = {"steps": 0, "falls": 0, "box_exits": 0, "box_stops": 0}
         if learner:
             checkpoint = run.fit(build)
             walked = checkpoint[(LiveWalks if settings.source == "go2" else Walks).__qualname__]

@@ -8,6 +8,10 @@ from sinew.conf.adapt import Box
 
 CANDIDATES = 12  # waypoints drawn in search of one far enough away to reach cruise speed
 LOOK_AHEAD = 0.6  # s
+REVERSAL = 0.5  # s that a robot is given to turn back
+STOPPING = 0.5  # s at its present velocity, and
+GUARD = 0.15  # m more, that a robot needs to stop in
+WARY, FORGETTING = 0.3, 60.0  # m that the box shrinks by after such a stop, and s over which it grows back
 SMOOTHING = 0.2  # s; takes the sway of the gait out of the measured velocity
 RETURN_SPEED = 0.5  # m/s
 DRIFT_GAIN = 1.5  # m/s of command for each m/s of velocity error, on the way back from the edge
@@ -22,7 +26,7 @@ class SafeBox:
         self.box, self.period, self.random = box, period, random
         self.limits = command_limits(box, ranges)
         self.half = np.array([box.half_length, box.half_width])
-        self.leg = 0
+        self.leg, self.wariness = 0, 0.0
         self.reset()
 
     def reset(self) -> None:
@@ -34,13 +38,22 @@ class SafeBox:
     def outside(self, position: np.ndarray) -> bool:
         return bool((abs(position[:2]) > self.half).any())
 
+    def lost(self, position: np.ndarray, drift: float = 0.0) -> bool:
+        """Told to come back, the robot is still on its way out, and has just room to stop. The box then shrinks."""
+        beyond = abs(position[:2] + STOPPING * self.velocity) > self.half - drift - GUARD - self.wariness
+        outward = self.velocity * np.sign(position[:2]) > 0.05
+        if lost := self.returning and self.time > REVERSAL and bool((beyond & outward).any()):
+            self.wariness = WARY
+        return lost
+
     def command(self, position: np.ndarray, yaw: float, velocity: np.ndarray, drift: float = 0.0) -> np.ndarray:
         """vx, vy and yaw rate. `velocity` is in the base's frame, and `drift` bounds the error of `position`."""
         position = position[:2]
         to_world = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
         self.velocity += (to_world @ velocity[:2] - self.velocity) * min(1.0, self.period / SMOOTHING)
         self.time += self.period
-        room = np.maximum(self.half - drift - self.box.margin, 0.1)
+        self.wariness *= 1 - self.period / FORGETTING
+        room = np.maximum(self.half - drift - self.wariness - self.box.margin, 0.1)
         overrun = (abs(position + LOOK_AHEAD * self.velocity) - room).max()
         if overrun > self.box.margin / 3 and not self.returning:
             self._start(np.zeros(2), RETURN_SPEED, math.atan2(-position[1], -position[0]), returning=True)

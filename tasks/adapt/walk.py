@@ -35,14 +35,14 @@ class Walker(Protocol):
 
 
 class Walk:
-    """After a fall or a step out of the box, the robot is put back at the centre; a real one, by a person."""
+    """After a fall, or a stop at the edge of the box, the robot is put back at the centre; a real one, by a person."""
 
     def __init__(self, robot: Walker, controller: Controller, box: Box, random: np.random.Generator) -> None:
         self.robot, self.controller = robot, controller
         self.box = SafeBox(box, controller.period, controller.limits, random)
         self.braking_steps = round(BRAKING / controller.period)
         self.remaining = 0.0  # steps before the robot has to be put back
-        self.strayed = False
+        self.strayed = self.outside = False
 
     def brake(self) -> None:
         self.remaining = min(self.remaining, self.braking_steps)
@@ -59,8 +59,10 @@ class Walk:
         row = {"obs": self.obs, "command": self.command, "velocity": self.velocity, "leg": leg, **choice}
         self.robot.step(self.controller.target(action), self.controller.period)
         reading = self._observe()
-        fell, left = self.robot.fallen, not braking and self.box.outside(self.position)
-        if left or self._drift > self.box.half.min() - 1.5 * self.box.box.margin:
+        fell, left = self.robot.fallen, not self.outside and self.box.outside(self.position)
+        self.outside |= left
+        adrift = self._drift > self.box.half.min() - 1.5 * self.box.box.margin
+        if stopped := not (self.strayed or fell) and (left or adrift or self.box.lost(self.position, self._drift)):
             self.strayed = True
             self.brake()
         self.remaining = 0 if fell else self.remaining - 1
@@ -72,6 +74,7 @@ class Walk:
             "position": self.position[:2],
             "fell": fell,
             "left": left,
+            "stopped": stopped,
             "ended": not self.remaining,
         }
 
@@ -83,7 +86,7 @@ class Walk:
     def _stand(self) -> None:
         if self.strayed and not self.robot.fallen and hasattr(self.robot, "recentre"):
             self.robot.recentre()
-        self.remaining, self.strayed = math.inf, False
+        self.remaining, self.strayed, self.outside = math.inf, False, False
         self.robot.reset(pose=self.controller.home)
         self.robot.set_gains(self.controller.kp, self.controller.kd)
         self.controller.reset()

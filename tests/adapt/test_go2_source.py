@@ -30,5 +30,5 @@ def test_a_go2_that_falls_takes_no_further_step_until_a_person_has_put_it_back(g
         list(walks)
     ((step, request),) = requests
     assert step == 41 and "fell" in request
-    assert walks.counts == {"steps": 150, "falls": 1, "box_exits": 0, "late_steps": 0}
+    assert walks.counts == {"steps": 150, "falls": 1, "box_exits": 0, "box_stops": 0, "late_steps": 0}
     assert link.last.steady and not link.fallen

@@ -72,14 +72,28 @@ def test_safebox_practises_every_direction_up_to_table_7s_limits(walk_of):
     assert shares.min() > 0.04
 
 
+def test_a_robot_that_walks_off_whatever_it_is_told_is_stopped_inside_the_box(walk_of):
+    puck = Puck(gain=0)
+
+    def bolt(obs, leg, explore):
+        puck.bias = np.array([-0.7, 0.2, 0]) * obs[6:9].any()
+        return np.zeros(12), {}
+
+    walks = Walks(walk_of(puck), bolt, 2000, None)
+    (batch,) = walks
+    assert walks.counts["box_stops"] > 5 and walks.counts["box_exits"] == 0
+    assert batch["position"][:, 0].min() > -1.5
+
+
 def test_a_robot_that_cannot_be_steered_is_counted_out_once_and_stopped_before_it_is_moved(walk_of):
     puck = Puck(gain=0, bias=(0, 1, 0))
-    walks = Walks(walk_of(puck), puck.obey, 120, None)
+    walks = Walks(walk_of(puck), puck.obey, 100, None)
     (batch,) = walks
     left = int(batch["left"].nonzero())
     assert batch["position"][left - 1, 1] <= 1.0 < batch["position"][left, 1]
     assert (walks.counts["box_exits"], puck.resets) == (1, 2)
-    assert not batch["command"][left + 2 : left + 50].any()
+    stop = int(batch["stopped"].nonzero()[0])
+    assert stop < left and not batch["command"][stop + 2 : stop + 50].any()
 
 
 def test_every_step_counts_across_falls_and_a_resume_and_the_budget_is_a_hard_cap(walk_of):

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -86,6 +87,6 @@ def test_a_mistyped_key_is_refused_before_pytorch_loads():
 
 def test_make_passes_text_as_text():
     words = ["make", "-s", "-C", ROOT, "train-loco", "ROBOT=it's $(shell touch made) `touch made`"]
-    result = subprocess.run(words, capture_output=True, text=True)
+    result = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"MAKEFLAGS": ""})
     assert "robot=it's $(shell touch made) `touch made` is neither" in result.stderr
     assert not (ROOT / "made").exists()
