@@ -38,6 +38,7 @@ class Physics:
     dt: float = bounded(0.005, 1e-4, 0.02)  # s, the longest substep
     collide: str = choice("feet", "all")
     episode: float = bounded(20.0, 0.02)  # s
+    fall_every: int = bounded(1, 1)  # steps between looks for fallen robots; resetting many costs as much as one
     max_tilt: float = bounded(1.0, 0)  # rad; an episode ends beyond it,
     min_height: float = bounded(0.5, 0, 1)  # under this share of the standing height,
     max_body_force: float | None = None  # or when anything but a foot takes this many newtons

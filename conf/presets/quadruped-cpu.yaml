@@ -2,7 +2,7 @@
 tuned_on: go2
 ppo: {envs: 512, rollout: 12, iterations: 160, epochs: 4, minibatches: 4, gamma: 0.96, lam: 0.93, entropy: 0.002,
       std: 0.4, lr: 4.0e-4, critic_lr: 1.0e-3, kl: 0.03, kl_final: 0.005, bfloat16: true}
-physics: {dt: 0.007}
+physics: {dt: 0.007, fall_every: 5}
 control: {kp: 35, kd: 1}
 gait: {period: 0.44, swing: 0.42, lift: 0.07, lift_rough: 0.12}
 commands: {vx: [-1.3, 1.3], vy: [-0.7, 0.7], wz: [-1.1, 1.1], rough_speed: 0.8}

@@ -1,6 +1,7 @@
 """The velocity task: an Isaac Lab `ManagerBasedRLEnv` assembled from a robot's YAML and `train-loco`'s settings."""
 
 import math
+import re
 from contextlib import AbstractContextManager
 from dataclasses import asdict
 from functools import partial
@@ -88,6 +89,8 @@ def blew_up(env: LocoEnv) -> torch.Tensor:
 
 def fell_over(env: LocoEnv) -> torch.Tensor:
     limits, state = env.settings.physics, env.state
+    if env.common_step_counter % limits.fall_every:
+        return torch.zeros_like(env.reset_buf)
     fallen = state.projected_gravity[:, 2] > -math.cos(limits.max_tilt)
     fallen |= state.base_height[:, 0] < limits.min_height * env.robot.height
     if limits.max_body_force is not None:
@@ -134,9 +137,12 @@ def open_task(
     randomise, noise = settings.randomise, asdict(settings.noise)
     noise["joint_vel_rel"] *= torch.ones(layout.actions, device=device)
     noise["joint_vel_rel"][[last for last, _ in layout.anatomy.ends]] *= settings.noise.last_joint
+    scene = scene_cfg(robot, settings.ppo.envs, edits, ground=[terrain.add_to] if terrain else [])
+    if physics.collide == "feet":
+        scene.contacts.prim_path += f"/({'|'.join(re.escape(foot.body) for foot in robot.feet)})"
     cfg = ManagerBasedRLEnvCfg(
         sim=simulation_cfg(dt, math.ceil(dt / physics.dt - 1e-6), device, physics.engine, contacts),
-        scene=scene_cfg(robot, settings.ppo.envs, edits, ground=[terrain.add_to] if terrain else []),
+        scene=scene,
         decimation=decimation,
         seed=seed,
         episode_length_s=physics.episode,
