@@ -68,6 +68,7 @@ def ray_session(cpus: int) -> Iterator[bool]:
         for process in started:  # Ray leaves its workers to notice by themselves
             with suppress(psutil.Error):
                 process.kill()
+        psutil.wait_procs(started, timeout=3)
 
 
 class OwnGroup(Backend):

@@ -129,6 +129,7 @@ def open_run(settings: Training, robot: Robot | None = None) -> Iterator[Run]:
         run.tracker.close(status="FAILED" if isinstance(error, Exception) else "KILLED")
         raise
     finally:
+        run.tracker.close()
         lock.release()
 
 

@@ -3,6 +3,8 @@
 import hashlib
 import io
 import logging
+import subprocess
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
@@ -24,6 +26,7 @@ from isaaclab.sim import SimulationCfg, UsdFileCfg
 from isaaclab_newton.physics import NewtonCfg, NewtonShapeCfg
 from isaaclab_newton.sim.schemas import NewtonArticulationCfg
 
+from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.tasks.model import Edit, add_ground, robot_spec
 from sinew.tasks.physics.solver import SolverCfg
@@ -160,9 +163,8 @@ def _usd(spec: mujoco.MjSpec, base: str | None = None) -> str:
 
 
 def _convert(mjcf: Path, folder: Path) -> None:
-    import usdex.core  # these two are only needed while the cache is cold
-    from mujoco_usd_converter import Converter
-
-    usdex.core.activateDiagnosticsDelegate()
-    usdex.core.setDiagnosticsLevel(usdex.core.DiagnosticsLevel.eError)
-    Converter(layer_structure=False, scene=False).convert(str(mjcf), str(folder))
+    """In another process: the converter's USD schemas cannot be registered once a stage has been opened."""
+    command = [sys.executable, "-m", "mujoco_usd_converter", "--no-layer-structure", "--no-physics-scene"]
+    result = subprocess.run([*command, mjcf, folder], capture_output=True, text=True)
+    if result.returncode:
+        raise UserError(f"The robot's model cannot be converted to USD:\n{result.stdout}{result.stderr}")

@@ -6,7 +6,7 @@ import json
 import os
 import signal
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -68,7 +68,13 @@ def train(out, **settings):
 
 
 def ray_processes():
-    return [child for child in psutil.Process().children(recursive=True) if "ray" in " ".join(child.cmdline())]
+    """The sockets of each living process that Ray started for us."""
+    found = []
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if any(word.startswith("ray::") or "/ray/" in word for word in child.cmdline()):
+                found.append(child.net_connections())
+    return found
 
 
 def test_two_workers_learn_what_one_does_through_a_kill_on_loopback_alone(monkeypatch):
@@ -76,7 +82,7 @@ def test_two_workers_learn_what_one_does_through_a_kill_on_loopback_alone(monkey
 
     def meddle(self, row):
         if not killed:
-            sockets = [each for process in [psutil.Process(), *ray_processes()] for each in process.net_connections()]
+            sockets = [each for own in [psutil.Process().net_connections(), *ray_processes()] for each in own]
             listeners.update(each.laddr.ip for each in sockets if each.status == "LISTEN")
             killed.append(int(row["pid"]))
             os.kill(killed[0], signal.SIGKILL)
