@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from dataclasses import asdict
 from importlib import import_module
 
 from rich import box
@@ -13,7 +14,7 @@ from benchmarks.process import Failed, Row, run
 from benchmarks.settings import Bench
 from benchmarks.steps import GO2, rates
 from sinew.conf.errors import UserError
-from sinew.conf.settings import as_dict, parse
+from sinew.conf.settings import parse
 from sinew.launchers.cli import set_environment
 from sinew.launchers.folder import atomic, conclude, new_folder
 
@@ -34,7 +35,7 @@ def bench(settings: Bench) -> bool:
             rows.append(row)
             print("  ".join(f"{key}={_cell(value)}" for key, value in row.items() if key != "runs"), flush=True)
             with atomic(folder / "bench.json") as path:
-                record = {"settings": as_dict(settings), "cores": cores, "rollout": ceiling, **parts}
+                record = {"settings": asdict(settings), "cores": cores, "rollout": ceiling, **parts}
                 path.write_text(json.dumps(record, indent=2) + "\n")
         columns = list({key: None for row in rows for key in row if key != "runs"})
         table = Table(*columns, box=box.MARKDOWN)

@@ -5,9 +5,10 @@ from functools import cache
 from pathlib import Path
 from statistics import median
 
-from benchmarks.process import SINEW, Row, attempt, read_metrics, run
+from benchmarks.process import SINEW, Row, attempt, run
 from benchmarks.settings import Bench
 from sinew.conf.settings import CONF
+from sinew.launchers.folder import read_rows
 
 # A name in braces is the output of that command, at the same size.
 INPUTS = {
@@ -48,5 +49,5 @@ def _timed(name: str, size: str, folder: Path) -> Row:
     usage = run([*SINEW, name, *words], out.with_suffix(".log"), memory=True)
     row = {"seconds": usage.seconds, "peak GB": usage.memory}
     if usage.first_iteration and (out / "metrics.csv").is_file():
-        row["first step s"] = usage.first_iteration - read_metrics(out)[0]["seconds"]
+        row["first step s"] = usage.first_iteration - read_rows(out)[0]["seconds"]
     return row

@@ -79,7 +79,7 @@ def learn(done):
             network(torch.randn(256, 47)).square().mean().backward()
             optimiser.step()
 
-    Thread(target=updates, daemon=True).start()
+    Thread(target=updates).start()
 
 
 def track(runner, plant, motion):

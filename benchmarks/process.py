@@ -1,6 +1,5 @@
 """Every measurement is a process of its own, timed from outside."""
 
-import csv
 import os
 import re
 import subprocess
@@ -14,6 +13,8 @@ from statistics import fmean
 from typing import Any
 
 import psutil
+
+from sinew.launchers.folder import read_rows
 
 type Row = dict[str, Any]
 
@@ -102,16 +103,11 @@ def attempt(label: Row, measure: Callable[..., Row], *arguments: Any) -> Row:
         return label | {"failed": str(error)}
 
 
-def read_metrics(run: Path) -> list[dict[str, float]]:
-    with (run / "metrics.csv").open(newline="") as file:
-        return [{key: float(value) for key, value in row.items() if value} for row in csv.DictReader(file)]
-
-
 def training(out: Path, iterations: int, words: Sequence[str], prefix: Sequence[str] = ()) -> Row:
     """The costs of `train-loco`'s iterations after the first, which loads kernels."""
     budget = [f"ppo.iterations={iterations}", "score=false", f"out={out}"]
     run([*prefix, *SINEW, "train-loco", *words, *budget], out.with_suffix(".log"))
-    first, *rest = read_metrics(out)
+    first, *rest = read_rows(out)
     seconds = rest[-1]["seconds"] - first["seconds"]
     return {
         "steps/s": (rest[-1]["steps"] - first["steps"]) / seconds,

@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -20,7 +20,7 @@ from benchmarks.peers.snapshot import SNAPSHOT
 from benchmarks.process import run, watch
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
-from sinew.conf.settings import as_dict, parse
+from sinew.conf.settings import parse
 from sinew.launchers.export import deployment, write_graph
 from sinew.launchers.folder import atomic
 from sinew.tasks.loco.layout import Layout, gains
@@ -75,11 +75,11 @@ def prepare(name: str, out: Path, seed: int) -> tuple[list[str], Callable[..., N
     peer, robot = PEERS[name], load_robot("go2")
     settings = parse(TrainLoco, ["robot=go2", "preset=cpu", f"seed={seed}", *peer.words])
     layout = Layout(robot, settings)
-    job = {"settings": as_dict(settings), "robot": as_dict(robot), "usual": peer.usual}
+    job = {"settings": asdict(settings), "robot": asdict(robot), "usual": peer.usual}
     job |= {"mjcf": robot_spec(robot).to_xml(), "gains": gains(robot, settings), "splay": layout.anatomy.splay}
     job |= {"taps": layout.taps, "mirrors": layout.terms}
     if settings.network.stride:
-        job["stride"] = [weights.tolist() for weights in stride_weights(robot, settings)]
+        job["stride"] = [weights.tolist() for weights in stride_weights(layout, settings)]
     out.mkdir()
     (out / "job.json").write_text(json.dumps(job))
     return [str(_python(peer)), "-m", f"benchmarks.peers.{peer.module}", str(out)], partial(_export, settings, layout)

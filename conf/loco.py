@@ -46,10 +46,13 @@ class Physics:
 
 @dataclass
 class Control:
+    period: float | None = bounded(None, 1e-3, 0.1)  # s, between actions; the robot's own by default
     action_scale: float = bounded(0.25, 1e-6)  # rad
+    evenness: float = bounded(0.0, 0, 1)  # a soft joint's scale grows by (largest kp / its kp) to this power
     action_clip: float = bounded(12.0, 1e-6)
     kp: float | None = bounded(None, 1e-6)  # for every joint, in place of the robot's own
     kd: float | None = bounded(None, 0)
+    cruise: float = bounded(0.0, 0, 5)  # m/s that the export adds to its forward command, for each m/s that it is slow
 
 
 @dataclass
@@ -58,6 +61,7 @@ class Gait:
     swing: float = bounded(0.42, 0.05, 0.95)  # share of the cycle
     swing_per_speed: float = bounded(0.0, 0)  # s / m
     swing_max: float = bounded(0.6, 0.05, 0.95)
+    lean: float = bounded(0.0, 0)  # rad of forward pitch that is asked for, for each m/s
     lift: float = bounded(0.07, 0)  # m
     lift_rough: float = bounded(0.07, 0)  # m, at a walk on rough terrain, once the ramp is over
 
@@ -72,7 +76,7 @@ class Commands:
     heading: bool = False  # steer the yaw rate toward a random heading
     start: float = bounded(1.0, 0.01, 1)  # share of vx and vy in use at first
     grow_at: int | None = None  # policy steps after which all of it is; null grows it as tracking allows
-    fast: float = bounded(0.0, 0, 1)  # share of forward speeds that are drawn from the top third
+    fast: float = bounded(0.0, 0, 1)  # share of forward speeds that are drawn from above 40% of the top
     rough_speed: float = bounded(1.0, 0.1)  # m/s, the most that is asked for off flat ground
 
 
@@ -126,6 +130,7 @@ class Rewards:
     swing_force: float = 0.0
     stance_speed: float = 0.0
     landing_force: float = 0.0
+    landing_speed: float = 0.0
     stumble: float = 0.0
     vertical_speed: float = 0.0
     roll_pitch_rate: float = 0.0

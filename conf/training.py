@@ -5,14 +5,14 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from sinew.conf.errors import UserError
 from sinew.conf.runs import CHECKPOINT, find_run
-from sinew.conf.settings import Settings, as_dict, bounded, choice, flatten, read_yaml
+from sinew.conf.settings import Settings, bounded, choice, flatten, read_yaml
 
 RESUMABLE = ("resume", "steps", "minutes", "workers", "gpus")  # what a resumed run may change
 
@@ -81,7 +81,7 @@ class Training(Settings):
             raise UserError("ppo.minibatches is more than the ppo.envs x ppo.rollout samples of a rollout.")
         if self.resume:
             stored = flatten(self._stored())
-            for key, value in flatten(as_dict(self)).items():
+            for key, value in flatten(asdict(self)).items():
                 if key not in RESUMABLE and value != stored.get(key, value):
                     raise UserError(f"A resumed run keeps its {key}={stored[key]}. It may change {RESUMABLE[1:]}.")
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import islice
 from queue import SimpleQueue
 from threading import Event
 from typing import Any
@@ -37,7 +38,7 @@ class Walks(LightningDataModule):
         return 1
 
     def __iter__(self) -> Iterator[TensorDict]:
-        rows = [self.next_row() for _ in range(int(min(self.rollout, self.budget - len(self.path))))]
+        rows = self.take(int(min(self.rollout, self.budget - len(self.path))))
         columns = {key: torch.from_numpy(np.array([row[key] for row in rows])) for key in rows[0]}
         batch = TensorDict({key: v.float() if v.is_floating_point() else v for key, v in columns.items()}, [len(rows)])
         self.path = torch.cat([self.path, batch["position"]])
@@ -45,6 +46,9 @@ class Walks(LightningDataModule):
         error = torch.stack([part.mean(0).norm() for part in errors]).mean().item()
         self.figures = {"train/velocity_error": error, **{f"train/{k}": self.counts[k] for k in ("falls", "box_exits")}}
         yield batch
+
+    def take(self, count: int) -> list[Row]:
+        return [self.next_row() for _ in range(count)]
 
     def next_row(self) -> Row:
         row = self.walk.step(self.behaviour)
@@ -76,11 +80,16 @@ class LiveWalks(Walks):
                 self.wanted.set()
         self.control.result()
 
-    def next_row(self) -> Row:
+    def take(self, count: int) -> list[Row]:
+        """If the robot is stopped, what it had walked is the last batch: it is learned from and saved."""
         self.wanted.set()
-        if (row := self.rows.get()) is None:
-            raise self.control.exception() or EOFError("The robot has stopped.")
-        return row
+        rows = list(islice(iter(self.rows.get, None), count))
+        if len(rows) < count:
+            self.rows.put(None)
+            if not rows or not self.trainer:
+                raise self.control.exception() or EOFError("The robot has stopped.")
+            self.trainer.should_stop = True
+        return rows
 
     def _control(self) -> None:
         self.wanted.wait()
@@ -90,7 +99,7 @@ class LiveWalks(Walks):
                 break
             if self.stop.is_set() or remaining <= self.walk.braking_steps:
                 self.walk.brake()
-            row = super().next_row()
+            row = self.next_row()
             self.counts["late_steps"] = late + self.walk.robot.status.late  # type: ignore[attr-defined]
             self.rows.put(row)
         if not self.walk.robot.fallen:  # stand still through the last update

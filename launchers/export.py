@@ -66,13 +66,13 @@ def deployment(robot: Robot, settings: TrainLoco, layout: Layout) -> dict[str, A
     action = {
         "clip": None,
         "joint_names": [".*"],
-        "scale": [settings.control.action_scale] * len(robot.joints),
+        "scale": layout.scales.tolist(),
         "offset": robot.column("home"),
         "joint_ids": None,
     }
     return {
         "joint_ids_map": robot.motor_ids,
-        "step_dt": robot.period,
+        "step_dt": layout.period,
         "stiffness": [kp[joint] for joint in by_motor],
         "damping": [kd[joint] for joint in by_motor],
         "default_joint_pos": robot.column("home"),

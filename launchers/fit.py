@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -18,7 +19,7 @@ from filelock import FileLock, Timeout
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.conf.runs import CHECKPOINT, find_run
-from sinew.conf.settings import CONF, as_dict
+from sinew.conf.settings import CONF
 from sinew.conf.training import Training
 from sinew.launchers.folder import atomic, conclude, new_folder, read_rows, write_summary
 from sinew.launchers.progress import Progress, draw_curves
@@ -117,7 +118,7 @@ def open_run(settings: Training, robot: Robot | None = None) -> Iterator[Run]:
         lock.acquire()
     except Timeout:
         raise UserError(f"{folder} is being trained by another process.") from None
-    config = as_dict(settings) | {"out": None, "resume": None, "steps": settings.budget}
+    config = asdict(settings) | {"out": None, "resume": None, "steps": settings.budget}
     with atomic(folder / "config.yaml") as path:
         path.write_text(yaml.safe_dump(config, sort_keys=False, default_flow_style=None))
     if robot and not settings.resume and not Path(robot.mjcf).is_relative_to(CONF.resolve()):

@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from itertools import product
 from pathlib import Path
 from pkgutil import resolve_name
@@ -20,7 +21,7 @@ from rich.table import Table
 
 from sinew.conf.errors import UserError
 from sinew.conf.runs import tracking_uri
-from sinew.conf.settings import as_dict, parse
+from sinew.conf.settings import parse
 from sinew.conf.sweep import Sweep
 from sinew.conf.training import count_gpus
 from sinew.launchers.cli import COMMANDS
@@ -37,10 +38,8 @@ def sweep(settings: Sweep) -> None:
     schema = resolve_name(f"sinew.conf.{COMMANDS[settings.command].schema}")
     gpus = max(parse(schema, _words(point)).gpus or 0 for point in points)  # refuses a bad point before any runs
     folder = new_folder(settings.out, "sweep")
-    (folder / "config.yaml").write_text(
-        yaml.safe_dump(as_dict(settings) | {"command": "sweep", "of": settings.command})
-    )
-    tracker = Tracker(folder, as_dict(settings))
+    (folder / "config.yaml").write_text(yaml.safe_dump(asdict(settings) | {"command": "sweep", "of": settings.command}))
+    tracker = Tracker(folder, asdict(settings))
     cores = len(os.sched_getaffinity(0))
     parallel = settings.parallel or min(len(points), max(1, count_gpus() // gpus) if gpus else cores)
     threads = max(1, cores // parallel)

@@ -8,6 +8,7 @@ from tensordict import TensorDict
 from torch import Tensor, nn
 
 from sinew.conf.loco import TrainLoco
+from sinew.lightning_modules.cruise import Cruise
 from sinew.lightning_modules.networks import Mlp, Normaliser
 from sinew.lightning_modules.ppo import Ppo
 from sinew.tasks.loco.layout import Layout
@@ -28,7 +29,7 @@ class Actor(Mlp):
         self.frame, self.explicit = layout.frame, explicit
         self.stride_inputs = [layout.span(name) for name in ("velocity_commands", "gait_phase")] if stride else []
         if stride:  # its features also go straight to the last layer
-            walk, stand = stride_weights(layout.robot, settings)
+            walk, stand = stride_weights(layout, settings)
             weights, self.head.bias = torch.cat([self.head.weight, walk / GAIN], dim=1), nn.Parameter(stand)
             self.head.weight, self.head.in_features = nn.Parameter(weights), weights.shape[1]
         encoder = partial(Mlp, hidden=network.encoder, outputs=code, activation=network.activation)
@@ -51,6 +52,10 @@ class Loco(Ppo):
         super().__init__(settings.ppo, Actor(layout, settings), critic, layout.actions, widths)
         for span in self.actor.stride_inputs:
             cast(Normaliser, self.normalisers["policy"]).raw[span] = True
+        self.cruise = Cruise(layout, settings) if settings.control.cruise else None
+        if self.cruise:
+            cast(Normaliser, self.normalisers["policy"]).raw[layout.columns(["velocity_commands", "gait_phase"])] = True
+            cast(Normaliser, self.normalisers["critic"]).raw[-1] = True
         self.teacher_share = settings.network.teacher_share
         self.codes: dict[str, Tensor] = {}  # of the last call to `mean`
 
@@ -66,8 +71,21 @@ class Loco(Ppo):
             self.codes["teacher"] = actor.teacher(batch["critic"][..., actor.frame :])
         return actor(batch["policy"], self.codes.get("teacher" if self.taught else "student"))
 
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        optimiser = super().configure_optimizers()
+        if self.cruise:
+            optimiser.add_param_group({"params": list(self.cruise.parameters())})
+        return optimiser
+
+    def on_train_batch_start(self, *_: Any) -> None:
+        if self.cruise:
+            self.trainer.optimizers[0].param_groups[-1]["lr"] = self.cruise.rate(self.progress)
+
     def loss(self, batch: TensorDict, losses: TensorDict) -> Tensor:
         total, actor = super().loss(batch, losses), self.actor
+        if self.cruise:
+            losses["loss_odometer"] = self.cruise.loss(batch["policy"], batch["critic"][:, -1:])
+            total = total + losses["loss_odometer"]
         if actor.explicit:
             # Eq. 9, in m/s and m. The head's targets are the critic's inputs, which are standardised.
             _, spread = self.explicit_units()
@@ -97,7 +115,7 @@ class Deployed(nn.Module):
 
     def __init__(self, module: Loco, layout: Layout, action_clip: float) -> None:
         super().__init__()
-        self.actor, self.normaliser = module.actor, module.normalisers["policy"]
+        self.actor, self.cruise, self.normaliser = module.actor, module.cruise, module.normalisers["policy"]
         self.layout, self.action_clip = layout, action_clip
         self.taps = torch.tensor(layout.gather())
         self.offset, self.spread = module.explicit_units()
@@ -114,6 +132,8 @@ class Deployed(nn.Module):
             return values if flip is None else mirror(values, flip)
 
         frames = self.normaliser(turn(self.frames_mirror, frames))
+        if self.cruise:
+            frames = self.cruise(frames)
         code = self.actor.encoder(frames) if self.actor.encoder else None
         outputs = [turn(self.action_mirror, self.actor(frames, code)).clamp(-self.action_clip, self.action_clip)]
         if code is not None and self.actor.explicit:

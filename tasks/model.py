@@ -36,6 +36,17 @@ def robot_spec(robot: Robot, *, fixed_base: bool = False) -> mujoco.MjSpec:
     return spec
 
 
+def at_home(robot: Robot) -> tuple[mujoco.MjModel, mujoco.MjData]:
+    """The robot in its home pose, with its base level at the origin."""
+    model = robot_spec(robot).compile()
+    data = mujoco.MjData(model)
+    data.qpos[:7] = 0, 0, 0, 1, 0, 0, 0
+    for name, joint in robot.joints.items():
+        data.joint(name).qpos = joint.home
+    mujoco.mj_forward(model, data)
+    return model, data
+
+
 def add_ground(spec: mujoco.MjSpec, **attributes: Any) -> mujoco.MjsGeom:
     """A fixed geom that the robot collides with, whatever the defaults of its MJCF."""
     return spec.worldbody.add_geom(**{"contype": 1, "conaffinity": 1, "condim": 3, **attributes})

@@ -1,5 +1,6 @@
 """One robot in plain MuJoCo, standing in for the real one. No policy trains on it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -93,8 +94,7 @@ class Plant:
     @property
     def fallen(self) -> bool:
         """Tilted past recovery, or resting on its trunk."""
-        _, x, y, _ = self.data.qpos[3:7]
-        upright = 1 - 2 * (x * x + y * y) > np.cos(FALLEN_TILT)
+        upright = tilt(self.data.qpos[3:7]) < FALLEN_TILT
         bodies = self.model.geom_bodyid[self.data.contact.geom]
         return not upright or bool(((bodies == self.base).any(1) & (bodies == 0).any(1)).any())
 
@@ -114,6 +114,11 @@ def into_base(quat: np.ndarray, vector: np.ndarray) -> np.ndarray:
     result = np.empty(3)
     mujoco.mju_rotVecQuat(result, vector, quat * (1.0, -1.0, -1.0, -1.0))
     return result
+
+
+def tilt(quat: np.ndarray) -> float:
+    """Radians between the base's z and the vertical."""
+    return 2 * math.atan2(math.hypot(quat[1], quat[2]), math.hypot(quat[0], quat[3]))
 
 
 def roll_pitch_yaw(quat: np.ndarray) -> np.ndarray:

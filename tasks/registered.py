@@ -14,7 +14,7 @@ from isaaclab_tasks.utils.hydra import resolve_presets
 from isaaclab_tasks.utils.parse_cfg import load_cfg_from_registry
 
 from sinew.conf.errors import UserError, nearest
-from sinew.tasks.physics.scene import open_env
+from sinew.tasks.physics.scene import default_engine, open_env
 from sinew.tasks.physics.solver import SolverCfg
 
 
@@ -41,7 +41,7 @@ def open_registered(task: str, envs: int, device: str, seed: int, engine: str | 
         cfg = resolve_presets(load_cfg_from_registry(name, "env_cfg_entry_point"), ["newton_mjwarp"])
     cfg.scene.num_envs, cfg.sim.device, cfg.seed, cfg.compute_final_obs = envs, device, seed, True
     physics = cfg.sim.physics
-    ours = (engine or ("cpu" if device == "cpu" else "warp")) == "cpu"
+    ours = (engine or default_engine(device)) == "cpu"
     # With Newton's own collision pipeline, as for mesh terrain, a task stays on the solver that it names.
     if ours and isinstance(physics, NewtonCfg) and type(physics.solver_cfg) is MJWarpSolverCfg:
         stock = {entry.name: getattr(physics.solver_cfg, entry.name) for entry in fields(physics.solver_cfg)}

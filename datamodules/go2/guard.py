@@ -9,7 +9,7 @@ import numpy as np
 from sinew.conf.robot import Robot
 from sinew.datamodules.go2.messages import L2, LOW_CMD, MOTORS, START, B, blank, checksum, remote
 from sinew.datamodules.go2.odometry import Legs, Tracker
-from sinew.tasks.plant import FALLEN_TILT, Reading, into_base, roll_pitch_yaw
+from sinew.tasks.plant import FALLEN_TILT, Reading, into_base, roll_pitch_yaw, tilt
 
 DAMPING = 3.0  # N m s / rad
 COLLAPSED = 0.11  # m of base height, at which the trunk is on the ground
@@ -103,9 +103,8 @@ class Guard:
         self.legs.update(self.reading, torque, acceleration, min(abs(sampled - self.sampled), LONGEST_TICK))
         self.sampled, self.silence = sampled, 0.0
         self.sticks = np.array([pad["ly"], -pad["lx"], -pad["rx"]], float)
-        upright = 1 - 2 * (quat[1] ** 2 + quat[2] ** 2) > math.cos(FALLEN_TILT)
         collapsed = self._walking and not self.hanging and self.legs.position[2] < COLLAPSED
-        if collapsed or not upright:
+        if collapsed or tilt(quat) >= FALLEN_TILT:
             self.fallen, self.released = True, False
         elif pad["keys"] & START and self._damping:
             self.released = True

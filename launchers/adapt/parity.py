@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sinew.conf.adapt import Box
-from sinew.launchers.evaluate.protocols import CROSSING_SPEED, HOLD, PATIENCE, SETTLE, mean_motion
-from sinew.launchers.evaluate.trial import APPROACH, RUN_OUT, Subject, Trial
-from sinew.tasks.adapt.slots import Slots
+from sinew.launchers.evaluate.courses import Slots
+from sinew.launchers.evaluate.protocols import HOLD, SETTLE, crossings, mean_motion
+from sinew.launchers.evaluate.trial import Subject, Trial
 
 SPEEDS = (0.3, 0.6, 1.0)  # m/s
 ANGLES = np.arange(8) * np.pi / 4
@@ -45,7 +45,4 @@ def track(subject: Subject) -> Tracking:
 
 def cross_slots(subject: Subject) -> float:
     """The share of trials that end upright, a metre past the slotted surface."""
-    course = Slots()
-    seconds = PATIENCE * (max(APPROACH) + course.length + RUN_OUT) / CROSSING_SPEED
-    trials = [Trial([(CROSSING_SPEED, 0, 0)], seconds, seed, True, course) for seed in range(CROSSINGS)]  # type: ignore[arg-type]
-    return float(np.mean([subject.run(trial).crossed for trial in trials]))
+    return float(np.mean([subject.run(trial).crossed for trial in crossings(Slots(), CROSSINGS)]))

@@ -2,17 +2,19 @@
 
 import re
 import time
+from dataclasses import asdict
 from pathlib import Path
+
+import polars as pl
 
 from sinew.conf.errors import UserError
 from sinew.conf.evaluate import Eval
-from sinew.conf.settings import as_dict
 from sinew.launchers.evaluate import compare
 from sinew.launchers.evaluate.plots import draw_trials
 from sinew.launchers.evaluate.score import measure, run_protocols
 from sinew.launchers.evaluate.subjects import default_run, find_subject, locate
 from sinew.launchers.evaluate.trial import Subject, Trial
-from sinew.launchers.folder import conclude, new_folder, write_summary
+from sinew.launchers.folder import conclude, new_folder, read_rows, write_summary
 from sinew.launchers.tracking import Tracker
 
 
@@ -31,7 +33,7 @@ def evaluate(settings: Eval) -> None:
     robot = next(iter(subjects.values())).robot
     folder = new_folder(settings.out, "eval")
     report = folder / "report"
-    tracker = Tracker(folder, {"command": "eval", **as_dict(settings)})
+    tracker = Tracker(folder, {"command": "eval", **asdict(settings)})
 
     traces, curves, figures = {}, {}, {}
     for (label, subject), name in zip(subjects.items(), runs, strict=True):
@@ -39,9 +41,9 @@ def evaluate(settings: Eval) -> None:
         print(f"Scoring {label} on the simulated {subject.plant or robot.plant} plant: {', '.join(protocols)}")
         traces[label] = run_protocols(subject, protocols)
         figures[label] = measure(traces[label], subject.robot)
-        if (rows := compare.read_curves(locate(name)[0])) is not None:
-            curves[label] = rows
-            figures[label] |= compare.training_figures(rows)
+        if rows := read_rows(locate(name)[0]):
+            curves[label] = pl.DataFrame(rows, infer_schema_length=None)
+            figures[label] |= compare.training_figures(curves[label])
     draw_trials(traces, robot, report)
     compare.draw_curves(curves, report)
     report.mkdir(exist_ok=True)

@@ -20,14 +20,6 @@ CONVERGED = 0.8  # share of the final reward
 FINAL = 0.1  # share of the iterations whose mean is the final reward
 
 
-def read_curves(folder: Path) -> pl.DataFrame | None:
-    path = folder / "metrics.csv"
-    if not path.is_file():
-        return None
-    curves = pl.read_csv(path, infer_schema_length=None, glob=False, raise_if_empty=False)
-    return None if curves.is_empty() else curves
-
-
 def training_figures(curves: pl.DataFrame) -> Figures:
     """The paper's Tables 7 and 8 and its Figure 9: means over the whole of training, and the time to converge."""
     figures = {f"training/{name}": curves[name][-1] for name in ("steps", "seconds")}

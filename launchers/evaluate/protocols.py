@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from sinew.conf.robot import Robot
-from sinew.launchers.evaluate.courses import COURSES
+from sinew.launchers.evaluate.courses import COURSES, Course
 from sinew.launchers.evaluate.trial import APPROACH, RUN_OUT, Command, Trace, Trial
 
 TRIALS = 5
@@ -126,11 +126,9 @@ def crossing(name: str, traces: Sequence[Trace], robot: Robot) -> Figures:
     return figures
 
 
-def _crossings(name: str) -> Protocol:
-    course = COURSES[name]
+def crossings(course: Course, count: int = CROSSINGS) -> list[Trial]:
     seconds = PATIENCE * (APPROACH[1] + course.length + RUN_OUT) / CROSSING_SPEED
-    trials = [Trial([(CROSSING_SPEED, 0, 0)], seconds, seed, steer=True, course=course) for seed in range(CROSSINGS)]
-    return Protocol(trials, partial(crossing, name))
+    return [Trial([(CROSSING_SPEED, 0, 0)], seconds, seed, steer=True, course=course) for seed in range(count)]
 
 
 def _distance(trace: Trace) -> float:
@@ -157,5 +155,5 @@ PROTOCOLS = {
         [Trial([(speed, 0, 0)], RUN_UP + TIMED, seed, steer=True) for speed in SPEEDS for seed in range(TRIALS)],
         running,
     ),
-    **{name: _crossings(name) for name in COURSES},
+    **{name: Protocol(crossings(course), partial(crossing, name)) for name, course in COURSES.items()},
 }

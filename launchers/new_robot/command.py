@@ -1,5 +1,6 @@
 """`sinew new-robot`: an MJCF or a URDF becomes a robot YAML, a cleaned MJCF and a picture."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import yaml
@@ -7,7 +8,7 @@ import yaml
 from sinew.conf.errors import UserError
 from sinew.conf.new_robot import NewRobot
 from sinew.conf.robot import Robot, load_robot
-from sinew.conf.settings import CONF, as_dict
+from sinew.conf.settings import CONF
 from sinew.launchers.folder import atomic, conclude
 from sinew.launchers.new_robot.describe import describe
 from sinew.launchers.new_robot.feet import add_feet
@@ -70,4 +71,4 @@ def _yaml(robot: Robot, notes: list[str]) -> str:
     comments = "".join(
         f"# {' '.join(line.split())}\n" for line in ("Written by sinew new-robot, which guessed:", *notes)
     )
-    return comments + yaml.safe_dump(as_dict(robot), sort_keys=False, default_flow_style=None, width=200)
+    return comments + yaml.safe_dump(asdict(robot), sort_keys=False, default_flow_style=None, width=200)

@@ -13,7 +13,7 @@ from sinew.conf.robot import Robot
 from sinew.tasks.model import Edit
 from sinew.tasks.physics.scene import open_env, scene_cfg, simulation_cfg
 from sinew.tasks.physics.solver import Drive
-from sinew.tasks.plant import FALLEN_TILT, Plant, Reading, into_base
+from sinew.tasks.plant import FALLEN_TILT, Plant, Reading, into_base, tilt
 
 CONTACTS = 48  # a box on a floor makes four
 
@@ -54,8 +54,7 @@ class SimulatedRobot:
     @property
     def fallen(self) -> bool:
         """Tilted past recovery, or resting on its trunk."""
-        _, x, y, _ = self.reading.quat
-        if 1 - 2 * (x * x + y * y) <= np.cos(FALLEN_TILT):
+        if tilt(self.reading.quat) >= FALLEN_TILT:
             return True
         # Reading the sensor costs half a step, and a trunk this high cannot touch.
         low = self.position[2] < 0.75 * self.twin.robot.height

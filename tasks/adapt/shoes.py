@@ -6,7 +6,7 @@ import numpy as np
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.conf.shoe import Part, load_shoe
-from sinew.tasks.model import Edit, robot_spec
+from sinew.tasks.model import Edit, at_home
 
 SHAPES = {"box": mujoco.mjtGeom.mjGEOM_BOX, "ellipsoid": mujoco.mjtGeom.mjGEOM_ELLIPSOID}
 LONGEST = 1.0  # m; anything longer was drawn in other units
@@ -60,12 +60,7 @@ def _hull(part: Part) -> np.ndarray:
 
 def _sole_frames(robot: Robot) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each foot, in its body's frame: where it touches the ground at the home pose, and the level orientation."""
-    model = robot_spec(robot).compile()
-    data = mujoco.MjData(model)
-    data.qpos[3:7] = 1, 0, 0, 0
-    for name, joint in robot.joints.items():
-        data.joint(name).qpos = joint.home
-    mujoco.mj_kinematics(model, data)
+    _, data = at_home(robot)
     bodies = [data.body(foot.body) for foot in robot.feet]
     return [
         (foot.point - foot.radius * body.xmat[6:], body.xquat * (1, -1, -1, -1))

@@ -9,8 +9,8 @@ import numpy as np
 from sinew.conf.adapt import Box
 from sinew.conf.errors import UserError
 from sinew.tasks.adapt.safebox import SafeBox
-from sinew.tasks.plant import Reading, into_base, roll_pitch_yaw
-from sinew.tasks.runner import DOWN, Controller
+from sinew.tasks.plant import Reading, roll_pitch_yaw, tilt
+from sinew.tasks.runner import Controller
 
 BRAKING = 1.0  # s of zero command before the robot is handled
 
@@ -70,7 +70,7 @@ class Walk:
             "next_obs": self.obs,
             "next_velocity": self.velocity,
             "gyro": reading.gyro,
-            "tilt": np.arccos(min(1.0, -into_base(reading.quat, DOWN)[2])),
+            "tilt": tilt(reading.quat),
             "position": self.position[:2],
             "fell": fell,
             "left": left,

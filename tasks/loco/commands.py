@@ -12,6 +12,7 @@ from sinew.tasks.runner import STANDING
 # Which of (vx, vy, wz) each kind of command uses: standing, straight, sideways, turning, all at once.
 KINDS = ((0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1))
 SMOOTHING = 0.2  # s, over which the velocity error is averaged, so that the sway within a stride cancels
+CRUISING = 0.4  # s, the same for the speed that cruise control follows; any quicker and its loop rings
 BATCH = 10  # steps; time-outs and new commands wait for one in this many, as serving one robot costs as much as many
 RUNNING = 1.3  # m/s, above which sideways and turning commands shrink
 
@@ -28,6 +29,7 @@ class Velocity(CommandTerm):
         self.share = self.settings.start  # of the range of speeds, set by the curriculum
         self.velocity = torch.zeros(envs, 3, device=device)
         self.mean_error = torch.zeros(envs, 3, device=device)  # command less velocity, low-passed
+        self.mean_speed = torch.zeros(envs, 1, device=device)  # m/s forward, low-passed
         self.goal = torch.zeros(envs, device=device)  # rad, the heading to steer to
         self.steered = torch.zeros(envs, dtype=torch.bool, device=device)
         self.clock_start = torch.zeros(envs, device=device)
@@ -39,7 +41,7 @@ class Velocity(CommandTerm):
         return self.velocity
 
     def reset(self, env_ids: Any = None) -> dict[str, torch.Tensor]:
-        self.mean_error[env_ids] = self.asked[env_ids] = self.covered[env_ids] = 0.0
+        self.mean_error[env_ids] = self.mean_speed[env_ids] = self.asked[env_ids] = self.covered[env_ids] = 0.0
         self.clock_start[env_ids] = torch.rand_like(self.clock_start[env_ids])
         return super().reset(env_ids)
 
@@ -55,6 +57,7 @@ class Velocity(CommandTerm):
         actual = torch.cat([state.base_lin_vel[:, :2], state.base_ang_vel[:, 2:]], dim=1)
         self.error = self.velocity - actual
         self.mean_error.lerp_(self.error, dt / SMOOTHING)
+        self.mean_speed.lerp_(actual[:, :1], dt / CRUISING)
         self.speed = self.velocity[:, :2].norm(dim=1)
         self.asked.add_(self.speed, alpha=dt)
         along = (actual[:, :2] * self.velocity[:, :2]).sum(1) / self.speed.clamp(min=1e-6)
@@ -91,7 +94,7 @@ class Velocity(CommandTerm):
         if self.settings.fast:
             pick, place = torch.rand(2, count, device=self.device)
             velocity[:, 0] = torch.where(
-                pick < self.settings.fast, high[0] * (1 - place / 3) * self.kinds[kind, 0], velocity[:, 0]
+                pick < self.settings.fast, high[0] * (1 - 0.6 * place) * self.kinds[kind, 0], velocity[:, 0]
             )
         if not self.settings.heading:
             velocity[:, 1:] *= (RUNNING / velocity[:, :1].abs()).clamp(max=1.0) ** 2

@@ -31,10 +31,9 @@ class LocoEnv(ManagerBasedRLEnv):
     """Holds what several terms share. Terms read `state`, `command`, `motors` and `curriculum`."""
 
     def __init__(
-        self, cfg: Any, robot: Robot, settings: TrainLoco, rs: RsModel | None, terrain: Terrain | None
+        self, cfg: Any, layout: Layout, settings: TrainLoco, rs: RsModel | None, terrain: Terrain | None
     ) -> None:
-        self.robot, self.settings, self.rs, self.terrain = robot, settings, rs, terrain
-        self.layout = Layout(robot, settings)
+        self.robot, self.layout, self.settings, self.rs, self.terrain = layout.robot, layout, settings, rs, terrain
         super().__init__(cfg)
 
     def load_managers(self) -> None:
@@ -110,6 +109,8 @@ def observe(env: LocoEnv, name: str) -> torch.Tensor:
             return env.command.phase
         case "mean_error":
             return env.command.mean_error
+        case "mean_speed":
+            return env.command.mean_speed
         case "last_action":
             return env.action_manager.action
         case "friction":
@@ -131,8 +132,8 @@ def open_task(
     terrain = Terrain(settings.shaping.step_height) if settings.terrain == "rough" else None
     feet = [geom for foot in robot.feet for geom in foot.geoms]
     edits = [partial(keep_geoms, names=feet)] if physics.collide == "feet" else []
-    decimation = physics_steps(robot.period, rs)
-    dt = robot.period / decimation
+    decimation = physics_steps(layout.period, rs)
+    dt = layout.period / decimation
     contacts = (8 if terrain else 4) * len(feet) + (24 if physics.collide == "all" else 0)
     randomise, noise = settings.randomise, asdict(settings.noise)
     noise["joint_vel_rel"] *= torch.ones(layout.actions, device=device)
@@ -167,7 +168,7 @@ def open_task(
         ),
         curriculum={"terrain": managers.CurriculumTermCfg(func=_grade)} if terrain else None,
     )
-    return open_env(partial(LocoEnv, robot=robot, settings=settings, rs=rs, terrain=terrain), cfg)
+    return open_env(partial(LocoEnv, layout=layout, settings=settings, rs=rs, terrain=terrain), cfg)
 
 
 def _grade(env: LocoEnv, env_ids: Any) -> None:

@@ -14,7 +14,7 @@ from torch import nn
 
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import Robot
-from sinew.tasks.model import robot_spec
+from sinew.tasks.model import at_home
 
 AHEAD = (0.0, 0.15, 0.3)  # m in front of each foot, where the terrain's height is sampled
 
@@ -61,6 +61,9 @@ class Layout:
     def __init__(self, robot: Robot, settings: TrainLoco) -> None:
         network = settings.network
         self.robot, self.anatomy = robot, Anatomy.of(robot)
+        self.period = settings.control.period or robot.period  # s
+        kp, control = np.array(gains(robot, settings)[0]), settings.control
+        self.scales = (control.action_scale * (kp.max() / kp) ** control.evenness).round(6)  # rad for an action of one
         self.mirrored = network.mirror and self.anatomy.twins is not None and "gait_phase" in network.inputs
         self.history = 1 if settings.method == "ppo" else network.history
         self.taps = sorted({0, *(network.taps or range(self.history))} & set(range(self.history)))
@@ -68,6 +71,7 @@ class Layout:
         self.explicit = ["base_lin_vel", "terrain_heights"]  # what the encoder estimates
         plain = settings.method == "ppo" and settings.terrain == "flat"
         self.critic = [*self.inputs, *self.explicit[: 1 if plain else 2], *network.privileged]
+        self.critic += ["mean_speed"] * bool(settings.control.cruise)  # last, as the odometer's target
 
         twins = self.anatomy.twins or range(len(robot.feet))
         joints = [(robot.names.index(joint.mirror or name), joint.mirror_sign) for name, joint in robot.joints.items()]
@@ -92,6 +96,7 @@ class Layout:
             "terrain_heights": by_foot(*[1] * len(AHEAD)),
             "base_height": fixed(1),
             "mean_error": fixed(1, -1, -1),
+            "mean_speed": fixed(1),
             "friction": fixed(1),
             "terrain_level": fixed(1),
             "foot_height": by_foot(1),
@@ -103,7 +108,7 @@ class Layout:
         self.actions = len(robot.joints)
         self._phase = self.span("gait_phase").start if self.mirrored else 0
         # A runner's clock lands exactly on the half cycle, where rounding would pick the side: turn a little past it.
-        self._lead = 0.5 * math.pi * robot.period / settings.gait.period
+        self._lead = 0.5 * math.pi * self.period / settings.gait.period
 
     def width(self, names: Sequence[str]) -> int:
         return sum(len(self.terms[name]) for name in names)
@@ -111,6 +116,11 @@ class Layout:
     def span(self, name: str) -> slice:
         """Where an input lies in a frame."""
         return slice(start := self.width(self.inputs[: self.inputs.index(name)]), start + self.width([name]))
+
+    def columns(self, names: Sequence[str]) -> list[int]:
+        """Where these inputs lie in the tapped frames."""
+        frame = [index for name in names if name in self.inputs for index in range(self.frame)[self.span(name)]]
+        return [tap * self.frame + index for tap in range(len(self.taps)) for index in frame]
 
     def mirror(self, names: Sequence[str]) -> Mirror:
         """The mirror of these terms, laid end to end."""
@@ -135,17 +145,6 @@ class Layout:
             for name, start in zip(self.inputs, starts, strict=False)
             for index in range(len(self.terms[name]))
         ]
-
-
-def at_home(robot: Robot) -> tuple[mujoco.MjModel, mujoco.MjData]:
-    """The robot in its home pose, with its base level at the origin."""
-    model = robot_spec(robot).compile()
-    data = mujoco.MjData(model)
-    data.qpos[:7] = 0, 0, 0, 1, 0, 0, 0
-    for name, joint in robot.joints.items():
-        data.joint(name).qpos = joint.home
-    mujoco.mj_forward(model, data)
-    return model, data
 
 
 def _chain(model: mujoco.MjModel, name: str) -> set[str]:

@@ -97,6 +97,12 @@ def landing_force(env: Any) -> Tensor:
     return (env.state.foot_force.norm(dim=-1) * env.landed).sum(1) * env.command.moving
 
 
+def landing_speed(env: Any) -> Tensor:
+    """Squared speed of descent, of feet that are about to land. A hard landing rings an elastic leg."""
+    near = (1 - env.state.foot_height / 0.06).clamp(0, 1)
+    return torch.linalg.vecdot(near, env.state.foot_vel[..., 2].clamp(max=0) ** 2)
+
+
 def stumble(env: Any) -> Tensor:
     """Feet that push against a riser more than they press down."""
     force = env.state.foot_force
@@ -112,7 +118,9 @@ def roll_pitch_rate(env: Any) -> Tensor:
 
 
 def tilt(env: Any) -> Tensor:
-    return _square(env.state.projected_gravity[:, :2])
+    """Away from a lean that grows with speed, which gives the hips room to extend."""
+    forward, sideways, _ = env.state.projected_gravity.unbind(1)
+    return (forward - env.settings.gait.lean * env.command.velocity[:, 0]) ** 2 + sideways**2
 
 
 def height(env: Any) -> Tensor:

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from sinew.conf.loco import TrainLoco
-from sinew.conf.robot import Robot
-from sinew.tasks.loco.layout import at_home, gains
+from sinew.tasks.loco.layout import Layout, gains
+from sinew.tasks.model import at_home
 
 FEATURES = 20
 LEVEL = 0.3  # m: what a radian of tilt costs a foot with a sole, beside a metre of position
@@ -24,14 +24,15 @@ def stride_features(command: Tensor, clock: Tensor) -> Tensor:
     return torch.cat([waves, (command[:, :, None] * waves[:, None]).flatten(1)], dim=1)
 
 
-def stride_weights(robot: Robot, settings: TrainLoco) -> tuple[Tensor, Tensor]:
+def stride_weights(layout: Layout, settings: TrainLoco) -> tuple[Tensor, Tensor]:
     """From the features to actions, shape (joints, FEATURES), and the actions that bear the robot's weight."""
+    robot = layout.robot
     model, data = at_home(robot)
     gait, dofs = settings.gait, [model.joint(name).dofadr[0] for name in robot.names]
     random = np.random.default_rng(0)
     cycle, command = random.uniform(size=2000), random.uniform(-1, 1, (2000, 3))
     kp, kd = gains(robot, settings)
-    lag = np.mean(np.divide(kd, kp)) + robot.period / 2  # s, by which a joint trails its target
+    lag = np.mean(np.divide(kd, kp)) + layout.period / 2  # s, by which a joint trails its target
     angles, stand = np.zeros((len(cycle), len(dofs))), np.zeros(len(dofs))
     load = -model.opt.gravity[2] * model.body_mass.sum() / len(robot.feet)  # N a foot
     for foot in robot.feet:
@@ -52,5 +53,4 @@ def stride_weights(robot: Robot, settings: TrainLoco) -> tuple[Tensor, Tensor]:
     clock = np.stack([np.sin(2 * np.pi * cycle), np.cos(2 * np.pi * cycle)], axis=1)
     features = stride_features(torch.tensor(command), torch.tensor(clock)).numpy()
     weights = np.linalg.lstsq(features, settings.network.stride * angles)[0]
-    scale = settings.control.action_scale
-    return torch.tensor(weights.T / scale).float(), torch.tensor(stand / scale).float()
+    return torch.tensor((weights / layout.scales).T).float(), torch.tensor(stand / layout.scales).float()

@@ -34,6 +34,10 @@ from sinew.tasks.physics.solver import SolverCfg
 CACHE = platformdirs.user_cache_path("sinew") / "usd"
 
 
+def default_engine(device: str) -> str:
+    return "cpu" if device == "cpu" else "warp"
+
+
 def simulation_cfg(
     dt: float, substeps: int, device: str = "cpu", engine: str | None = None, contacts: int = 16
 ) -> SimulationCfg:
@@ -42,7 +46,7 @@ def simulation_cfg(
     `engine` is "cpu" or "warp", and follows the device unless named.
     """
     solver = SolverCfg(
-        engine=engine or ("cpu" if device == "cpu" else "warp"),
+        engine=engine or default_engine(device),
         position_only=True,
         integrator="implicitfast",
         iterations=10,

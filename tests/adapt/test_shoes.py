@@ -6,8 +6,8 @@ import pytest
 import trimesh
 
 from sinew.conf.errors import UserError
+from sinew.launchers.evaluate.courses import Slots
 from sinew.tasks.adapt.shoes import shoe_edit
-from sinew.tasks.adapt.slots import Slots
 from sinew.tasks.plant import Plant
 
 

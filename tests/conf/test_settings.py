@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import yaml
 from sinew.conf.errors import UserError
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
-from sinew.conf.settings import CONF, as_dict, build, parse
+from sinew.conf.settings import CONF, build, parse
 from sinew.conf.sweep import Sweep
 
 ROOT = Path(__file__).parents[2]
@@ -54,11 +55,11 @@ def test_words_beat_the_preset_and_the_preset_beats_the_schema():
 @pytest.mark.parametrize("preset", ["cpu", "paper"])
 def test_stored_settings_read_back_the_same(robot, preset):
     settings = parse(TrainLoco, [f"robot={robot}", f"preset={preset}"])
-    assert build(TrainLoco, yaml.safe_load(yaml.safe_dump(as_dict(settings)))) == settings
+    assert build(TrainLoco, yaml.safe_load(yaml.safe_dump(asdict(settings)))) == settings
 
 
 def test_a_robot_four_times_as_tall_takes_strides_twice_as_long_in_time():
-    entries = as_dict(load_robot("go2")) | {"name": "giant", "height": 4 * 0.295}
+    entries = asdict(load_robot("go2")) | {"name": "giant", "height": 4 * 0.295}
     Path("giant.yaml").write_text(yaml.safe_dump(entries, sort_keys=False))
     small, tall = parse(TrainLoco, ["robot=go2"]), parse(TrainLoco, ["robot=giant.yaml"])
     assert tall.gait.period == pytest.approx(2 * small.gait.period)

@@ -15,7 +15,8 @@ from sinew.conf.settings import parse
 from sinew.datamodules.isaac import LocoSource
 from sinew.launchers.export import write_policy
 from sinew.lightning_modules.loco import Loco
-from sinew.tasks.loco.layout import Layout, at_home
+from sinew.tasks.loco.layout import Layout
+from sinew.tasks.model import at_home
 from sinew.tasks.plant import Reading
 from sinew.tasks.runner import Runner
 
