@@ -105,9 +105,7 @@ class Noise:
     base_roll_pitch: float = bounded(0.05, 0)
     joint_pos_rel: float = bounded(0.01, 0)
     joint_vel_rel: float = bounded(1.5, 0)
-    last_joint: float = bounded(
-        1.0, 0
-    )  # factor on the velocity noise of each leg's last joint, which is light and rings
+    last_joint: float = bounded(1.0, 0)  # factor on the velocity noise of each leg's last joint, which rings
 
 
 @dataclass
@@ -131,6 +129,7 @@ class Rewards:
     stance_speed: float = 0.0
     landing_force: float = 0.0
     landing_speed: float = 0.0
+    heel_strike: float = 0.0
     stumble: float = 0.0
     vertical_speed: float = 0.0
     roll_pitch_rate: float = 0.0
@@ -204,6 +203,7 @@ class TrainLoco(Training):
         tuned_on = preset.pop("tuned_on")
         if robot.name != tuned_on:
             _rescale(preset, robot.height / load_robot(tuned_on).height)
+            _retime(preset, robot.period)
         if self.rs and self.rs.lower() != "none":
             preset["method"] = "rsr"
         return [preset, {"terrain": robot.terrain, "rs": robot.rs}]
@@ -223,8 +223,9 @@ class TrainLoco(Training):
         ):
             for name in set(names) - set(known):
                 raise UserError(f"network.{key} has no term '{name}'. {nearest(name, known)}")
-        if self.network.stride and not {"velocity_commands", "gait_phase"} <= set(self.network.inputs):
-            raise UserError("network.stride needs velocity_commands and gait_phase among network.inputs.")
+        for key, value in (("network.stride", self.network.stride), ("control.cruise", self.control.cruise)):
+            if value and not {"velocity_commands", "gait_phase"} <= set(self.network.inputs):
+                raise UserError(f"{key} needs velocity_commands and gait_phase among network.inputs. Set {key}=0.")
         if not all(0 <= tap < self.network.history for tap in self.network.taps):
             raise UserError(f"network.taps are ages from 0 to network.history - 1 = {self.network.history - 1}.")
         if len(self.commands.kinds) != 5 or len(self.randomise.push) != 6:
@@ -233,7 +234,7 @@ class TrainLoco(Training):
 
 def _rescale(preset: dict[str, Any], size: float) -> None:
     """Carry a preset to a robot `size` times as tall, as dynamic similarity has it."""
-    preset.pop("control", None)
+    preset["control"] |= {"kp": None, "kd": None}
     preset["gait"]["period"] = round(preset["gait"]["period"] * math.sqrt(size), 2)
     for group, key, power in (
         ("gait", "lift", 1),
@@ -243,3 +244,13 @@ def _rescale(preset: dict[str, Any], size: float) -> None:
     ):
         preset[group][key] = round(preset[group][key] * size**power, 3)
     preset["randomise"]["mass"] = [round(mass * size**2, 2) for mass in preset["randomise"]["mass"]]
+
+
+def _retime(preset: dict[str, Any], period: float) -> None:
+    """Where a preset has its own control period, carry what it counts in steps to a robot that keeps another."""
+    if tuned := preset["control"].pop("period", None):
+        network, pace = preset["network"], tuned / period
+        preset["ppo"]["gamma"] = round(preset["ppo"]["gamma"] ** (1 / pace), 4)
+        preset["shaping"]["ramp"] = round(preset["shaping"]["ramp"] * pace)
+        network["taps"] = sorted({round(tap * pace) for tap in network["taps"]})
+        network["history"] = network["taps"][-1] + 1

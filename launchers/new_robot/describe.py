@@ -54,7 +54,7 @@ def describe(skeleton: Skeleton, name: str, mjcf: str, notes: list[str]) -> Robo
         mjcf=mjcf,
         base=skeleton.links[0].name,
         height=round(height, 4),
-        period=0.01 if len(skeleton.legs) == 2 else 0.02,
+        period=0.02,
         joints={hinge.name: joint for hinge, joint in zip(skeleton.hinges, joints, strict=True)},
         feet=_feet(stance, home, notes),
     )

@@ -103,6 +103,12 @@ def landing_speed(env: Any) -> Tensor:
     return torch.linalg.vecdot(near, env.state.foot_vel[..., 2].clamp(max=0) ** 2)
 
 
+def heel_strike(env: Any) -> Tensor:
+    """Squared sine of the angle by which a toe points up, near the ground. On its heel a sole slips and slaps."""
+    near = (1 - env.state.foot_height / 0.1).clamp(0, 1)
+    return torch.linalg.vecdot(near, env.state.foot_toe[..., 2].clamp(min=0) ** 2)
+
+
 def stumble(env: Any) -> Tensor:
     """Feet that push against a riser more than they press down."""
     force = env.state.foot_force

@@ -1,4 +1,7 @@
+from types import SimpleNamespace
+
 import numpy as np
+import pytest
 
 from sinew.conf.adapt import Box
 from sinew.conf.runs import find_run
@@ -32,3 +35,19 @@ def test_a_go2_that_falls_takes_no_further_step_until_a_person_has_put_it_back(g
     assert step == 41 and "fell" in request
     assert walks.counts == {"steps": 150, "falls": 1, "box_exits": 0, "box_stops": 0, "late_steps": 0}
     assert link.last.steady and not link.fallen
+
+
+def test_steps_walked_before_a_stop_still_reach_the_learner(go2):
+    runner = Runner(find_run("go2") / "policy", go2)
+
+    def behave(obs, leg, explore):
+        if walks.counts["steps"] == 30:
+            raise KeyError("stop")
+        return runner.session.run(None, {"obs": obs[None]})[0][0], {}
+
+    link = Go2(go2, Lockstep(Guard(go2, 0.1), SimulatedGo2(go2, [])), lambda link, _: link.damp(0.1), hanging=False)
+    walks = LiveWalks(Walk(link, runner, Box(), np.random.default_rng(0)), behave, 150, 600)
+    walks.trainer = SimpleNamespace(should_stop=False)
+    with pytest.raises(KeyError, match="stop"), walks.running():
+        (batch,) = walks
+    assert len(batch) == len(walks.path) == 30 and walks.trainer.should_stop

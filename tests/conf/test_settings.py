@@ -31,6 +31,7 @@ ROOT = Path(__file__).parents[2]
         ("ppo.gamma=1.5", "between 0 and 1"),
         ("commands.vx=[1,-1]", "is a range"),
         ("network.taps=[0,99]", "network.taps"),
+        ("network.inputs=[joint_pos_rel]", "needs velocity_commands and gait_phase"),
         ("go2", "key=value"),
         ("gpus=64", "this machine has"),
         ("resume=nowhere", "not a run folder"),
@@ -65,6 +66,15 @@ def test_a_robot_four_times_as_tall_takes_strides_twice_as_long_in_time():
     assert tall.gait.period == pytest.approx(2 * small.gait.period)
     assert tall.gait.lift == pytest.approx(4 * small.gait.lift)
     assert tall.control.kp is None
+
+
+def test_your_biped_keeps_its_period_and_the_presets_horizons_in_seconds():
+    entries = asdict(load_robot("x02")) | {"name": "mine", "period": 0.01, "rs": None}
+    Path("mine.yaml").write_text(yaml.safe_dump(entries, sort_keys=False))
+    tuned, mine = parse(TrainLoco, ["preset=cpu"]), parse(TrainLoco, ["preset=cpu", "robot=mine.yaml"])
+    assert (tuned.control.period, mine.control.period, mine.control.cruise) == (0.02, None, tuned.control.cruise)
+    assert mine.ppo.gamma**100 == pytest.approx(tuned.ppo.gamma**50, rel=0.01)
+    assert mine.network.taps == [2 * tap for tap in tuned.network.taps]
 
 
 def test_a_robot_yaml_saved_on_windows_is_the_same_robot():

@@ -1,5 +1,6 @@
 """The exported files, run by the runner's rules, against the policy as training runs it."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import mujoco
@@ -44,7 +45,7 @@ class Scripted:
     [
         ["robot=go2", "preset=cpu"],
         ["robot=go2", "preset=paper"],
-        ["robot=x02", "preset=cpu", "method=iwm"],
+        ["robot=x02", "preset=cpu", "method=iwm", "control.cruise=0", "control.evenness=0"],
         ["robot=x02", "preset=paper", "method=rma", "network.history=7"],
     ],
 )
@@ -78,6 +79,36 @@ def test_the_export_acts_as_the_trained_policy_does(words, tmp_path):
     assert_allclose(target, robot.column("home") + 0.25 * runner.action, atol=1e-6)
     assert np.abs(runner.action).max() > 0.05
     assert flips == {False, layout.mirrored}
+
+
+@pytest.mark.parametrize(
+    ("asked", "measured", "given"),
+    [(1.0, 0.96, 1.08), (1.0, 1.05, 0.9), (1.0, 0.0, 1.3), (2.7, 2.0, 2.8), (0.0, 0.5, 0.0)],
+)
+def test_cruise_control_corrects_the_forward_command_within_its_reach_and_the_trained_range(asked, measured, given):
+    words = ["preset=cpu", "method=eiwm", "commands.vx=[-1,2.8]"]
+    robot, runners = load_robot("x02"), []
+    for gain in (2, 1e-9):
+        settings = parse(TrainLoco, [*words, f"control.cruise={gain}"])
+        torch.manual_seed(0)
+        module = Loco(Layout(robot, settings), settings)
+        module.normalisers["policy"].update(torch.randn(50, len(module.normalisers["policy"].mean)))
+        module.cruise.odometer.head.weight.data.zero_()
+        module.cruise.odometer.head.bias.data.fill_(measured)
+        write_policy({"state_dict": module.state_dict()}, robot, settings, Path(str(gain)))
+        runners.append(Runner(Path(str(gain)), robot))
+    home = Reading(np.array(robot.column("home")), np.zeros(10), np.array([1.0, 0, 0, 0]), np.zeros(3))
+    for _ in range(20):
+        assert_allclose(runners[0](home, np.array([asked, 0, 0])), runners[1](home, np.array([given, 0, 0])), atol=1e-4)
+
+
+def test_a_soft_joint_gets_a_larger_action_scale_and_the_runner_the_control_period(tmp_path):
+    robot, settings = load_robot("x02"), parse(TrainLoco, ["control.evenness=1", "control.period=0.025"])
+    write_policy({"state_dict": Loco(Layout(robot, settings), settings).state_dict()}, robot, settings, tmp_path)
+    deploy = yaml.safe_load((tmp_path / "params/deploy.yaml").read_text())
+    (action,) = deploy["actions"].values()
+    assert deploy["step_dt"] == 0.025
+    assert_allclose(np.multiply(action["scale"], robot.column("kp")), 25, rtol=1e-5)  # N m for an action of one
 
 
 def test_gains_are_written_in_the_motors_order(tmp_path):
