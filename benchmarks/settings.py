@@ -6,7 +6,7 @@ from sinew.conf.errors import UserError, nearest
 from sinew.conf.settings import Settings, bounded
 
 NAMES = {
-    "only": "steps,commands,scaling,policy",
+    "only": "steps,commands,scaling,walk,policy",
     "peers": "mjbatch,mjbatch-plain,rsl-tuned,rsl-usual,rsl-warp,mjlab,none",
     "commands": "collect,train-rs,train-loco,adapt,eval,play,export,new-robot,sweep",
     "sizes": "small,large",

@@ -77,8 +77,9 @@ def load_robot(name: str) -> Robot:
         raise UserError(f"robot={name} is neither a YAML file nor one of {sorted(shipped)}. {nearest(name, shipped)}")
     if path.suffix.lower() in (".xml", ".urdf"):
         raise UserError(f"robot= takes a robot YAML. Make one with: sinew new-robot {name}")
+    layer = read_yaml(path)
     try:
-        robot = build(Robot, read_yaml(path))
+        robot = build(Robot, layer)
         robot.mjcf = str((path.parent / robot.mjcf).resolve())
         _check(robot)
     except UserError as error:

@@ -1,5 +1,6 @@
 """Compiles a user's MJCF or URDF, with whichever of its meshes can be found."""
 
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -29,7 +30,7 @@ def load_source(file: Path, notes: list[str]) -> Source:
     if root.tag not in ("mujoco", "robot"):
         raise UserError(f"it starts with <{root.tag}>, where an MJCF has <mujoco> and a URDF has <robot>.")
     try:
-        spec = _urdf(root, notes) if root.tag == "robot" else mujoco.MjSpec.from_file(str(file))
+        spec = _urdf(root, notes) if root.tag == "robot" else _mjcf(root, file.parent)
         _strip(spec)
         _embed_meshes(spec, file.parent, notes)
         limits = [(joint.get("name", ""), joint.find("limit")) for joint in root.findall("joint")]
@@ -37,6 +38,12 @@ def load_source(file: Path, notes: list[str]) -> Source:
         return Source(spec.compile(), speeds)
     except ValueError as error:
         raise UserError(f"MuJoCo rejects it. {' '.join(str(error).split())}") from None
+
+
+def _mjcf(root: ElementTree.Element, folder: Path) -> mujoco.MjSpec:
+    """From its text, since MuJoCo opens only a file whose name ends in a lower-case .xml."""
+    with chdir(folder):  # where its includes are
+        return mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
 
 
 def _urdf(root: ElementTree.Element, notes: list[str]) -> mujoco.MjSpec:

@@ -21,9 +21,9 @@ def make(monkeypatch):
     monkeypatch.setattr(command, "draw", lambda *_: False)
 
     def convert(text, **settings):
-        Path("model.xml").write_text(text)
+        Path("Model.MJCF").write_text(text)
         out = f"robot{len(list(Path().glob('*.yaml')))}.yaml"
-        command.new_robot(NewRobot("model.xml", out, **settings))
+        command.new_robot(NewRobot("Model.MJCF", out, **settings))
         return load_robot(out)
 
     return convert
@@ -186,7 +186,7 @@ UNUSABLE = {
 def test_unusable_model_gets_the_reason_and_no_files(reason, make):
     with pytest.raises(UserError, match=reason):
         make(UNUSABLE[reason])
-    assert [path.name for path in Path().iterdir()] == ["model.xml"]
+    assert [path.name for path in Path().iterdir()] == ["Model.MJCF"]
 
 
 def test_command_draws_the_robot_and_never_overwrites(capsys):
