@@ -1,4 +1,4 @@
-# RSR's Tables 4 to 6. Where the paper is silent, docs/methods.md gives our choice.
+# RSR's Tables 4 to 6. Where the paper is silent, docs/train-loco.md gives our choice.
 tuned_on: x02
 ppo: {envs: 4096, rollout: 24, iterations: 5000, epochs: 5, minibatches: 5, entropy: 0.01, kl: 0.01}
 physics: {dt: 0.002, collide: all, episode: 24, max_tilt: 0.785, min_height: 0.354}

@@ -1,4 +1,4 @@
-# The flat velocity task that SHOES' first stage appears to use; see docs/methods.md.
+# The flat velocity task that SHOES' first stage appears to use; see docs/train-loco.md.
 tuned_on: go2
 method: ppo
 ppo: {envs: 4096, rollout: 24, iterations: 10001, epochs: 5, minibatches: 4, clip_value: true, entropy: 0.01, kl: 0.01}

@@ -1,4 +1,4 @@
-"""Reward terms, each of shape (envs,). Their weights are in conf/presets; docs/methods.md maps them to the papers."""
+"""Reward terms, each of shape (envs,). Their weights are in conf/presets; docs/train-loco.md maps them to the papers."""
 
 import math
 from typing import Any
