@@ -48,7 +48,6 @@ class Physics:
 class Control:
     period: float | None = bounded(None, 1e-3, 0.1)  # s, between actions; the robot's own by default
     action_scale: float = bounded(0.25, 1e-6)  # rad
-    evenness: float = bounded(0.0, 0, 1)  # a soft joint's scale grows by (largest kp / its kp) to this power
     action_clip: float = bounded(12.0, 1e-6)
     kp: float | None = bounded(None, 1e-6)  # for every joint, in place of the robot's own
     kd: float | None = bounded(None, 0)
@@ -61,7 +60,7 @@ class Gait:
     swing: float = bounded(0.42, 0.05, 0.95)  # share of the cycle
     swing_per_speed: float = bounded(0.0, 0)  # s / m
     swing_max: float = bounded(0.6, 0.05, 0.95)
-    lean: float = bounded(0.0, 0)  # rad of forward pitch that is asked for, for each m/s
+    lean: float = bounded(0.0, 0)  # rad of forward pitch that is asked for, for each m/s over 1
     lift: float = bounded(0.07, 0)  # m
     lift_rough: float = bounded(0.07, 0)  # m, at a walk on rough terrain, once the ramp is over
 
@@ -129,7 +128,6 @@ class Rewards:
     stance_speed: float = 0.0
     landing_force: float = 0.0
     landing_speed: float = 0.0
-    heel_strike: float = 0.0
     stumble: float = 0.0
     vertical_speed: float = 0.0
     roll_pitch_rate: float = 0.0

@@ -66,7 +66,7 @@ def deployment(robot: Robot, settings: TrainLoco, layout: Layout) -> dict[str, A
     action = {
         "clip": None,
         "joint_names": [".*"],
-        "scale": layout.scales.tolist(),
+        "scale": [settings.control.action_scale] * len(robot.joints),
         "offset": robot.column("home"),
         "joint_ids": None,
     }

@@ -62,8 +62,6 @@ class Layout:
         network = settings.network
         self.robot, self.anatomy = robot, Anatomy.of(robot)
         self.period = settings.control.period or robot.period  # s
-        kp, control = np.array(gains(robot, settings)[0]), settings.control
-        self.scales = (control.action_scale * (kp.max() / kp) ** control.evenness).round(6)  # rad for an action of one
         self.mirrored = network.mirror and self.anatomy.twins is not None and "gait_phase" in network.inputs
         self.history = 1 if settings.method == "ppo" else network.history
         self.taps = sorted({0, *(network.taps or range(self.history))} & set(range(self.history)))

@@ -64,7 +64,6 @@ class Motors(ActionTerm):
         self.robot.write_joint_damping_to_sim_index(damping=self.kd)
         self.drive = Drive(env.robot.names)
 
-        self.scales = self.refined.new_tensor(env.layout.scales)
         self.offset = env.state.home + draw(-ranges.encoder_bias, ranges.encoder_bias)
         delay = draw(*ranges.delay, self.num_envs) + self.refined[:, 0] * (rs.delay if rs else 0.0)
         self.weights = delay_weights(delay, env.step_dt, env.cfg.decimation * self.drive.substeps)[..., None]
@@ -91,7 +90,7 @@ class Motors(ActionTerm):
 
     def process_actions(self, actions: torch.Tensor) -> None:
         self.action = actions
-        target = self.offset.addcmul(actions, self.scales)
+        target = self.offset.add(actions, alpha=self._env.settings.control.action_scale)
         self.targets = torch.cat([target[None], self.targets[:-1]])
         schedule, state = (self.weights * self.targets[:, None]).sum(0), self._env.state
         if self.coupling is not None:

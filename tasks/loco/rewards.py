@@ -1,4 +1,4 @@
-"""Reward terms, each of shape (envs,). Their weights are in conf/presets; docs/train-loco.md maps them to the papers."""
+"""Reward terms, each of shape (envs,). Their weights are in conf/presets; docs/train-loco.md cites their sources."""
 
 import math
 from typing import Any
@@ -103,12 +103,6 @@ def landing_speed(env: Any) -> Tensor:
     return torch.linalg.vecdot(near, env.state.foot_vel[..., 2].clamp(max=0) ** 2)
 
 
-def heel_strike(env: Any) -> Tensor:
-    """Squared sine of the angle by which a toe points up, near the ground. On its heel a sole slips and slaps."""
-    near = (1 - env.state.foot_height / 0.1).clamp(0, 1)
-    return torch.linalg.vecdot(near, env.state.foot_toe[..., 2].clamp(min=0) ** 2)
-
-
 def stumble(env: Any) -> Tensor:
     """Feet that push against a riser more than they press down."""
     force = env.state.foot_force
@@ -126,7 +120,7 @@ def roll_pitch_rate(env: Any) -> Tensor:
 def tilt(env: Any) -> Tensor:
     """Away from a lean that grows with speed, which gives the hips room to extend."""
     forward, sideways, _ = env.state.projected_gravity.unbind(1)
-    return (forward - env.settings.gait.lean * env.command.velocity[:, 0]) ** 2 + sideways**2
+    return (forward - env.settings.gait.lean * (env.command.velocity[:, 0] - 1).clamp(min=0)) ** 2 + sideways**2
 
 
 def height(env: Any) -> Tensor:

@@ -8,7 +8,6 @@ import warp as wp
 
 from sinew.conf.robot import Robot
 from sinew.tasks.loco.layout import AHEAD
-from sinew.tasks.model import at_home
 from sinew.tasks.terrain import CELL
 
 TOUCH = 1.0  # N, above which a foot is on the ground
@@ -26,7 +25,6 @@ class Scene:
     bodies: wp.array(dtype=int)  # type: ignore[valid-type]
     sensors: wp.array(dtype=int)  # type: ignore[valid-type]
     points: wp.array(dtype=wp.vec4)  # type: ignore[valid-type]
-    toes: wp.array(dtype=wp.vec3)  # type: ignore[valid-type]
     ahead: wp.array(dtype=float)  # type: ignore[valid-type]
 
 
@@ -71,7 +69,6 @@ def _measure(  # type: ignore[no-untyped-def]
         feet[1, env, foot] = force
         side = wp.quat_rotate_inv(rotation, sole - origin)[1]
         feet[2, env, foot] = wp.vec3(sole[2] - under, wp.where(wp.length(force) > TOUCH, 1.0, 0.0), side)
-        feet[3, env, foot] = wp.transform_vector(scene.pose[env, body], scene.toes[foot])
         motion += wp.length(feet[0, env, foot]) + wp.length(scene.twist[env, body])
         for sample in range(scene.ahead.shape[0]):
             terrain[env, foot, sample] = _ground(scene, sole + scene.ahead[sample] * heading) - sole[2]
@@ -104,11 +101,9 @@ class State:
         scene.bodies = wp.array([self.asset.body_names.index(f.body) for f in robot.feet], dtype=int, device=device)
         scene.sensors = wp.array(self.foot_sensors, dtype=int, device=device)
         scene.points = wp.array([[*foot.point, foot.radius] for foot in robot.feet], dtype=wp.vec4, device=device)
-        home = at_home(robot)[1]
-        scene.toes = wp.array([home.body(foot.body).xmat[:3] for foot in robot.feet], dtype=wp.vec3, device=device)
         scene.ahead = wp.array(AHEAD, dtype=float, device=device)
         base = wp.zeros((5, envs), dtype=wp.vec3, device=device)
-        feet = wp.zeros((4, envs, count), dtype=wp.vec3, device=device)
+        feet = wp.zeros((3, envs, count), dtype=wp.vec3, device=device)
         terrain = wp.zeros((envs, count, len(AHEAD)), dtype=float, device=device)
         self.launch = wp.launch(_measure, envs, [scene, base, feet, terrain], device=device, record_cmd=True)
 
@@ -116,8 +111,7 @@ class State:
         self.base_lin_vel, self.base_ang_vel, self.projected_gravity, angles, rest = wp.to_torch(base)
         self.base_roll_pitch, self.heading = angles[:, :2], angles[:, 2]
         self.base_height, self.blown_up = rest[:, :1], rest[:, 1]  # m above the ground under the feet; 0 or 1
-        # (envs, feet, 3), in the world's frame. `foot_toe` is the unit vector that points ahead in the home pose.
-        self.foot_vel, self.foot_force, rest, self.foot_toe = wp.to_torch(feet)
+        self.foot_vel, self.foot_force, rest = wp.to_torch(feet)  # (envs, feet, 3), in the world's frame
         self.foot_height, self.foot_contact, self.foot_side = rest.unbind(-1)  # m above the ground; 0 or 1; m, left
         self.terrain_heights = wp.to_torch(terrain).flatten(1)  # m, relative to each sole
         self.heights = wp.to_torch(scene.heights)

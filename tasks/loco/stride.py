@@ -53,4 +53,5 @@ def stride_weights(layout: Layout, settings: TrainLoco) -> tuple[Tensor, Tensor]
     clock = np.stack([np.sin(2 * np.pi * cycle), np.cos(2 * np.pi * cycle)], axis=1)
     features = stride_features(torch.tensor(command), torch.tensor(clock)).numpy()
     weights = np.linalg.lstsq(features, settings.network.stride * angles)[0]
-    return torch.tensor((weights / layout.scales).T).float(), torch.tensor(stand / layout.scales).float()
+    scale = settings.control.action_scale
+    return torch.tensor(weights.T / scale).float(), torch.tensor(stand / scale).float()

@@ -45,7 +45,7 @@ class Scripted:
     [
         ["robot=go2", "preset=cpu"],
         ["robot=go2", "preset=paper"],
-        ["robot=x02", "preset=cpu", "method=iwm", "control.cruise=0", "control.evenness=0"],
+        ["robot=x02", "preset=cpu", "method=iwm", "control.cruise=0"],
         ["robot=x02", "preset=paper", "method=rma", "network.history=7"],
     ],
 )
@@ -102,13 +102,10 @@ def test_cruise_control_corrects_the_forward_command_within_its_reach_and_the_tr
         assert_allclose(runners[0](home, np.array([asked, 0, 0])), runners[1](home, np.array([given, 0, 0])), atol=1e-4)
 
 
-def test_a_soft_joint_gets_a_larger_action_scale_and_the_runner_the_control_period(tmp_path):
-    robot, settings = load_robot("x02"), parse(TrainLoco, ["control.evenness=1", "control.period=0.025"])
+def test_the_runner_keeps_the_control_period_of_training(tmp_path):
+    robot, settings = load_robot("x02"), parse(TrainLoco, ["preset=cpu", "control.period=0.025"])
     write_policy({"state_dict": Loco(Layout(robot, settings), settings).state_dict()}, robot, settings, tmp_path)
-    deploy = yaml.safe_load((tmp_path / "params/deploy.yaml").read_text())
-    (action,) = deploy["actions"].values()
-    assert deploy["step_dt"] == 0.025
-    assert_allclose(np.multiply(action["scale"], robot.column("kp")), 25, rtol=1e-5)  # N m for an action of one
+    assert Runner(tmp_path, robot).period == 0.025
 
 
 def test_gains_are_written_in_the_motors_order(tmp_path):
