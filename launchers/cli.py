@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-import warnings
 from dataclasses import dataclass
 from pkgutil import resolve_name
 
@@ -19,6 +18,7 @@ ENVIRONMENT = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "1",
     "RAY_worker_niceness": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RL_WARNINGS": "0",  # or TorchRL asks for a newer PyTorch than Isaac Lab pins
 }
 
 
@@ -48,7 +48,6 @@ COMMANDS = {
 def set_environment() -> None:
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    warnings.filterwarnings("ignore", "TorchRL support for torch")  # Isaac Lab pins that version
     if not os.environ.get("RAY_ADDRESS"):
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps a Ray of our own on loopback
 

@@ -1,13 +1,13 @@
 # Ours: the shortest time to running and stairs on a few cores.
 tuned_on: x02
-ppo: {envs: 512, rollout: 24, iterations: 1450, epochs: 4, minibatches: 6, gamma: 0.982, lam: 0.93, entropy: 0.001, std: 0.5, std_final: 0.15,
+ppo: {envs: 512, rollout: 24, iterations: 1350, epochs: 4, minibatches: 6, gamma: 0.982, lam: 0.93, entropy: 0.001, std: 0.5, std_final: 0.15,
       lr: 4.0e-4, critic_lr: 1.0e-3, kl: 0.035, kl_final: 0.01, bfloat16: true}
 physics: {episode: 10, fall_every: 3, max_tilt: 0.785, min_height: 0.55}
 control: {period: 0.02, cruise: 3.0}
 gait: {period: 0.63, swing: 0.42, swing_per_speed: 0.08, swing_max: 0.62, lean: 0.09, lift: 0.08, lift_rough: 0.14}
 commands: {vx: [-0.7, 2.8], vy: [-0.6, 0.6], wz: [-1.0, 1.0], kinds: [0.06, 0.52, 0.06, 0.06, 0.3], start: 0.45,
            resample: [3, 8], fast: 0.75, rough_speed: 0.9}
-randomise: {friction: [0.5, 1.5], mass: [-3.0, 3.0], com: 0.025, gains: [0.85, 1.12], damping: [0.0, 0.2],
+randomise: {friction: [0.45, 1.3], mass: [-3.0, 3.0], com: 0.025, gains: [0.85, 1.12], damping: [0.0, 0.2],
             armature: [0.8, 1.25], delay: [0.0, 0.004], refinement: [-0.4, 2.0], encoder_bias: 0.005, backlash: [0.0, 0.02], coupling: [-0.12, 0.12],
             start_pose: 0.05, push_every: [4, 8],
             push: [0.3, 0.3, 0, 0.2, 0.2, 0.2]}

@@ -98,9 +98,11 @@ def landing_force(env: Any) -> Tensor:
 
 
 def landing_speed(env: Any) -> Tensor:
-    """Squared speed of descent, of feet that are about to land. A hard landing rings an elastic leg."""
-    near = (1 - env.state.foot_height / 0.06).clamp(0, 1)
-    return torch.linalg.vecdot(near, env.state.foot_vel[..., 2].clamp(max=0) ** 2)
+    """Squared speed of feet that are about to land. A rigid leg can let the ground stop it; an elastic one skids."""
+    velocity = env.state.foot_vel
+    near = (1 - env.state.foot_height / 0.06).clamp(0, 1) * (velocity[..., 2] < 0)
+    along = _square(velocity[..., :2]) / (1 + env.command.speed[:, None] ** 2)  # a run is allowed more
+    return torch.linalg.vecdot(near, velocity[..., 2] ** 2 + along)
 
 
 def stumble(env: Any) -> Tensor:
