@@ -151,6 +151,8 @@ class Shaping:
     floor: bool = False  # keep the reward at or above zero until a fall, so that falling never pays
     posture: dict[str, list[float]] = field(default_factory=dict)  # rad, standing and moving, by joint group
     flat_share: float = bounded(0.5, 0, 1)  # of environments, with terrain=rough
+    late_at: int | None = None  # policy steps after which that share becomes flat_share_late
+    flat_share_late: float = bounded(0.5, 0, 1)
     step_height: float = bounded(0.1, 0)  # m, of the hardest stairs
 
 
@@ -249,6 +251,6 @@ def _retime(preset: dict[str, Any], period: float) -> None:
     if tuned := preset["control"].pop("period", None):
         network, pace = preset["network"], tuned / period
         preset["ppo"]["gamma"] = round(preset["ppo"]["gamma"] ** (1 / pace), 4)
-        preset["shaping"]["ramp"] = round(preset["shaping"]["ramp"] * pace)
+        preset["shaping"] |= {key: round(preset["shaping"][key] * pace) for key in ("ramp", "late_at")}
         network["taps"] = sorted({round(tap * pace) for tap in network["taps"]})
         network["history"] = network["taps"][-1] + 1

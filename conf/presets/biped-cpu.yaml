@@ -1,10 +1,10 @@
 # Ours: the shortest time to running and stairs on a few cores.
 tuned_on: x02
-ppo: {envs: 512, rollout: 24, iterations: 1350, epochs: 4, minibatches: 6, gamma: 0.982, lam: 0.93, entropy: 0.001, std: 0.5, std_final: 0.15,
+ppo: {envs: 512, rollout: 24, iterations: 2000, epochs: 4, minibatches: 6, gamma: 0.982, lam: 0.93, entropy: 0.001, std: 0.5, std_final: 0.15,
       lr: 4.0e-4, critic_lr: 1.0e-3, kl: 0.035, kl_final: 0.01, bfloat16: true}
 physics: {episode: 10, fall_every: 3, max_tilt: 0.785, min_height: 0.55}
 control: {period: 0.02, cruise: 3.0}
-gait: {period: 0.63, swing: 0.42, swing_per_speed: 0.08, swing_max: 0.62, lean: 0.09, lift: 0.08, lift_rough: 0.14}
+gait: {period: 0.6, swing: 0.42, swing_per_speed: 0.08, swing_max: 0.62, lean: 0.09, lift: 0.08, lift_rough: 0.14}
 commands: {vx: [-0.7, 2.8], vy: [-0.6, 0.6], wz: [-1.0, 1.0], kinds: [0.06, 0.52, 0.06, 0.06, 0.3], start: 0.45,
            resample: [3, 8], fast: 0.75, rough_speed: 0.9}
 randomise: {friction: [0.45, 1.3], mass: [-3.0, 3.0], com: 0.025, gains: [0.85, 1.12], damping: [0.0, 0.2],
@@ -23,7 +23,7 @@ rewards:
   foot_lift: 1.6
   foot_slip: -0.4
   foot_spacing: -5.0
-  landing_speed: -0.3
+  landing_speed: -1.5
   stumble: -0.5
   vertical_speed: -0.2
   roll_pitch_rate: -0.1
@@ -35,6 +35,6 @@ rewards:
   power: -3.0e-4
   action_rate: -0.02
   fell: -180.0
-shaping: {ramp: 3000, floor: true, flat_share: 0.62, step_height: 0.145}
+shaping: {ramp: 3000, floor: true, flat_share: 0.62, late_at: 32400, flat_share_late: 0.35, step_height: 0.145}
 network: {privileged: [base_height, mean_error, friction, foot_contact, terrain_level], history: 28, taps: [0, 1, 2, 4, 7, 11, 17, 27],
           mirror: true, stride: 0.8, encoder: [128, 64], latent: 16, actor: [192, 128], critic: [192, 128]}

@@ -19,14 +19,9 @@ GROWTH = 0.004  # of the range of speeds, each iteration
 class Curriculum:
     def __init__(self, env: Any) -> None:
         self.env = env
-        shaping = env.settings.shaping
-        share = 1 - shaping.flat_share if env.terrain else 0.0
-        place = (torch.arange(env.num_envs, device=env.device) + 0.5) / env.num_envs
-        self.rough = place < share
-        edges = share * torch.tensor(SHARES, device=env.device).cumsum(0)
-        self.kind = torch.bucketize(place, edges).clamp(max=len(SHARES) - 1)
+        self._assign(env.settings.shaping.flat_share)
         self.level = torch.randint_like(self.kind, LEVELS // 3)
-        self.bearing = torch.zeros_like(place)  # rad, the way along its lane that each robot set off
+        self.bearing = torch.zeros(env.num_envs, device=env.device)  # rad, the way along its lane that each set off
         self.lift = env.settings.gait.lift  # m, that a walking foot should clear
 
     def grade(self, env_ids: Any) -> None:
@@ -67,8 +62,19 @@ class Curriculum:
         self.level.copy_(state["level"])
         self._apply()
 
+    def _assign(self, flat_share: float) -> None:
+        """Share out the kinds of ground. A robot moves to its own at its next reset."""
+        env = self.env
+        share = 1 - flat_share if env.terrain else 0.0
+        place = (torch.arange(env.num_envs, device=env.device) + 0.5) / env.num_envs
+        self.rough = place < share
+        edges = share * torch.tensor(SHARES, device=env.device).cumsum(0)
+        self.kind = torch.bucketize(place, edges).clamp(max=len(SHARES) - 1)
+
     def _apply(self) -> None:
         settings = self.env.settings
+        if (late := settings.shaping.late_at) is not None and self.env.common_step_counter >= late:
+            self._assign(settings.shaping.flat_share_late)
         ramp = min(1.0, 0.1 + self.env.common_step_counter / settings.shaping.ramp) if settings.shaping.ramp else 1.0
         self.lift = settings.gait.lift + ramp * (settings.gait.lift_rough - settings.gait.lift)
         for name in self.env.reward_manager.active_terms:

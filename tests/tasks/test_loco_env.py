@@ -12,6 +12,7 @@ from sinew.conf.robot import load_robot
 from sinew.conf.settings import parse
 from sinew.datamodules.isaac import LocoSource
 from sinew.tasks.loco import rewards
+from sinew.tasks.loco.curriculum import Curriculum
 from sinew.tasks.loco.env import open_task
 from sinew.tasks.loco.motors import delay_weights, physics_steps
 from sinew.tasks.refine.model import load_rs
@@ -144,6 +145,18 @@ def test_the_curriculum_goes_on_from_its_saved_state(env, source):
     assert env.reward_manager.get_term_cfg("tilt").weight == env.settings.rewards.tilt
     assert env.curriculum.lift == pytest.approx(env.settings.gait.lift_rough)
     assert_close(source.state_dict(), saved)
+
+
+def test_more_robots_leave_flat_ground_late_in_a_run_and_a_resume_knows_it(env, source, monkeypatch):
+    monkeypatch.setattr(env.settings.shaping, "late_at", 10**6)
+    monkeypatch.setattr(env.settings.shaping, "flat_share_late", 0.25)
+    monkeypatch.setattr(env, "curriculum", Curriculum(env))
+    saved, rough = source.state_dict(), []
+    for counter in (10**6 - 1, 10**6):
+        source.load_state_dict(saved | {"counter": counter})
+        rough.append(env.curriculum.rough.sum().item())
+    source.load_state_dict(saved)
+    assert rough == [round(ENVS * (1 - env.settings.shaping.flat_share)), 6]
 
 
 def test_every_reward_gives_one_finite_number_a_robot(env, source):
