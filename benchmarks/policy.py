@@ -38,7 +38,7 @@ def measure(settings: Bench, folder: Path) -> Iterator[Row]:
 
 def _against(name: str, settings: Bench, folder: Path, ours: Row) -> Row:
     rivals.warm(name, folder)
-    seeds, limit = settings.peer_seeds or settings.seeds, settings.bound * ours["seconds"]
+    seeds, limit = settings.peer_seeds or settings.seeds, settings.bounds.get(name, settings.bound) * ours["seconds"]
     runs: list[Row] = []
     # Once most seeds have been stopped, the median is the bound whatever the rest would do.
     while len(runs) < seeds and sum(not run["arrived"] for run in runs) <= seeds / 2:

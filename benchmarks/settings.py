@@ -1,6 +1,6 @@
 """Settings of `make bench`. A key that takes several names takes them with commas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.settings import Settings, bounded
@@ -24,6 +24,7 @@ class Bench(Settings):
     seeds: int = bounded(3, 1)
     peer_seeds: int | None = bounded(None, 1)  # `seeds` by default
     bound: float = bounded(10.0, 0.01)  # a peer is stopped at this many times our time
+    bounds: dict[str, float] = field(default_factory=dict)  # a peer's own, by its name
     error: float = bounded(0.08, 0)  # m/s, the planar error to reach
     steps: int | None = bounded(None, 1)  # of our runs in `policy`; the preset's by default
     out: str | None = None
@@ -32,6 +33,8 @@ class Bench(Settings):
         return [name for name in getattr(self, key).split(",") if name != "none"]
 
     def check(self) -> None:
+        for name in set(self.bounds) - set(self.chosen("peers")):
+            raise UserError(f"bounds.{name} is not one of peers={self.peers}.")
         for key, names in NAMES.items():
             for name in set(getattr(self, key).split(",")) - set(known := names.split(",")):
                 raise UserError(f"{key}= takes {names}, not '{name}'. {nearest(name, known)}")

@@ -118,6 +118,13 @@ def test_the_shipped_go2_tracks_within_its_promise():
     assert figures["error/planar"] < 0.045 and figures["error/yaw"] < 0.045 and figures["falls"] == 0
 
 
+def test_the_shipped_x02_runs_as_far_as_the_papers_on_the_tendon_plant():
+    figures = score(SHIPPED / "x02/policy", load_robot("x02"), protocols=["running"])
+    assert figures["running/falls"] == 0 and figures["estimate/velocity"] < 0.15
+    for speed, paper in ((1.5, 0.9), (2.0, 1.6), (2.5, 1.8)):
+        assert figures[f"distance_error/{speed}"] < paper
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("robot", ["go2", "x02"])
 def test_training_runs_on_a_gpu(robot):

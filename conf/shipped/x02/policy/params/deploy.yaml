@@ -1,5 +1,5 @@
 joint_ids_map: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
-step_dt: 0.01
+step_dt: 0.02
 stiffness: [100.0, 100.0, 100.0, 100.0, 30.0, 100.0, 100.0, 100.0, 100.0, 30.0]
 damping: [2.0, 2.0, 2.0, 2.0, 1.0, 2.0, 2.0, 2.0, 2.0, 1.0]
 default_joint_pos: [0.0, 0.0, 0.4, -0.8, 0.4, 0.0, 0.0, 0.4, -0.8, 0.4]
@@ -22,34 +22,34 @@ observations:
     params: {}
     clip: null
     scale: [1.0, 1.0, 1.0]
-    history_length: 60
+    history_length: 28
   projected_gravity:
     params: {}
     clip: null
     scale: [1.0, 1.0, 1.0]
-    history_length: 60
+    history_length: 28
   velocity_commands:
     params: {command_name: base_velocity}
     clip: null
     scale: [1.0, 1.0, 1.0]
-    history_length: 60
+    history_length: 28
   gait_phase:
-    params: {period: 0.56}
+    params: {period: 0.6}
     clip: null
     scale: [1.0, 1.0]
-    history_length: 60
+    history_length: 28
   joint_pos_rel:
     params: {}
     clip: null
     scale: [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]
-    history_length: 60
+    history_length: 28
   joint_vel_rel:
     params: {}
     clip: null
     scale: [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]
-    history_length: 60
+    history_length: 28
   last_action:
     params: {}
     clip: null
     scale: [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]
-    history_length: 60
+    history_length: 28
