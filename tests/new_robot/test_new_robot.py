@@ -71,7 +71,7 @@ def test_shipped_model_gives_back_its_handwritten_yaml(name, make):
     known, robot = load_robot(name), make(shipped(name))
     for key in ("group", "mirror", "mirror_sign", "effort"):
         assert robot.column(key) == known.column(key)
-    assert (robot.names, robot.base) == (known.names, known.base)
+    assert (robot.names, robot.base, robot.period) == (known.names, known.base, 0.02)
     assert robot.height == pytest.approx(known.height, abs=0.005)
     assert robot.column("home") == pytest.approx(known.column("home"), abs=0.11)
     for foot, truth in zip(robot.feet, known.feet, strict=True):
