@@ -16,7 +16,8 @@ from benchmarks.steps import GO2, rates
 from sinew.conf.errors import UserError
 from sinew.conf.settings import parse
 from sinew.launchers.cli import set_environment
-from sinew.launchers.folder import atomic, conclude, new_folder
+from sinew.conf.files import atomic
+from sinew.launchers.folder import conclude, new_folder
 
 # Made ahead, or whichever command came first would pay for it.
 STORE = "import mlflow, sinew.conf.runs as runs; mlflow.MlflowClient(runs.tracking_uri()).search_experiments()"

@@ -7,8 +7,8 @@ from statistics import median
 
 from benchmarks.process import SINEW, Row, attempt, run
 from benchmarks.settings import Bench
-from sinew.conf.settings import CONF
-from sinew.launchers.folder import read_rows
+from sinew.conf.files import CONF
+from sinew.conf.runs import read_rows
 
 # A name in braces is the output of that command, at the same size.
 INPUTS = {
@@ -44,9 +44,9 @@ def _timed(name: str, size: str, folder: Path) -> Row:
         if f"{{{other}}}" in INPUTS[name][size]:
             _timed(other, size, folder)
     out = places[name]
-    words = [word.format_map(places) for word in INPUTS[name][size].split()]
-    words.append(f"out={out}.yaml" if name == "new-robot" else f"out={out}")
-    usage = run([*SINEW, name, *words], out.with_suffix(".log"), memory=True)
+    overrides = [word.format_map(places) for word in INPUTS[name][size].split()]
+    overrides.append(f"out={out}.yaml" if name == "new-robot" else f"out={out}")
+    usage = run([*SINEW, name, *overrides], out.with_suffix(".log"), memory=True)
     row = {"seconds": usage.seconds, "peak GB": usage.memory}
     if usage.first_iteration and (out / "metrics.csv").is_file():
         row["first step s"] = usage.first_iteration - read_rows(out)[0]["seconds"]

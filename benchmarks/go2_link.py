@@ -14,19 +14,19 @@ from threading import Event, Thread
 import numpy as np
 
 from sinew.conf.evaluate import Choice
-from sinew.conf.go2 import ServeRobot, Source
+from sinew.conf.connection import ServeRobot, Connection
 from sinew.conf.robot import load_robot
-from sinew.datamodules.go2.link import Stopped
-from sinew.datamodules.go2.messages import L2, B, remote
-from sinew.datamodules.go2.server import Server
-from sinew.datamodules.go2.simulated import SimulatedGo2
-from sinew.launchers.evaluate.protocols import COMMANDS, HOLD, SETTLE
-from sinew.launchers.evaluate.subjects import find_subject
-from sinew.launchers.evaluate.trial import Trial
-from sinew.launchers.go2.session import connect
+from sinew.tasks.hardware.link import Stopped
+from sinew.tasks.hardware.go2.messages import L2, B, remote
+from sinew.tasks.hardware.go2.server import Server
+from sinew.tasks.hardware.go2.simulated import SimulatedGo2
+from sinew.tasks.evaluation.protocols import COMMANDS, HOLD, SETTLE
+from sinew.launchers.subjects import find_subject
+from sinew.tasks.evaluation.trial import Trial
+from sinew.tasks.hardware.session import connect
 
 NETWORK = {"interface": "lo", "domain": 77}
-LINK = Source(source="go2", confirm=True, **NETWORK)
+LINK = Connection(source="go2", confirm=True, **NETWORK)
 STOPS = ("stale_state", "tilt", "remote", "non_finite_action", "ctrl_c", "exception")
 SHARED = np.dtype([("motion", "3f8"), ("stop", "i8"), ("damped", "f8")])
 NO_STOP = -1
@@ -119,7 +119,7 @@ def stop_time(stop, robot, shared):
 def main(run="go2"):
     subject = find_subject(run, Choice(robot="go2"))
     runner, plant = subject.start(Trial([], 0))
-    figures = {"error/planar/in_process": track(runner, plant, lambda: true_motion(plant))[0]}
+    metrics = {"error/planar/in_process": track(runner, plant, lambda: true_motion(plant))[0]}
     context, done = get_context("spawn"), Event()
     memory = context.RawArray("B", SHARED.itemsize)
     shared = np.frombuffer(memory, SHARED)[0]
@@ -129,13 +129,13 @@ def main(run="go2"):
     try:
         learn(done)
         with connect(LINK, subject.robot) as go2:
-            figures["error/planar/link"], figures["odometry/velocity"] = track(runner, go2, lambda: shared["motion"])
-            figures["late_steps_percent"] = 100 * go2.status.late / go2.status.steps
-        figures |= {f"stop_ms/{stop}": 1000 * stop_time(stop, subject.robot, shared) for stop in STOPS}
+            metrics["error/planar/link"], metrics["odometry/velocity"] = track(runner, go2, lambda: shared["motion"])
+            metrics["late_steps_percent"] = 100 * go2.status.late / go2.status.steps
+        metrics |= {f"stop_ms/{stop}": 1000 * stop_time(stop, subject.robot, shared) for stop in STOPS}
     finally:
         done.set()
         server.terminate()
-        print("".join(f"\n{name:28}{value:.4g}" for name, value in figures.items()))
+        print("".join(f"\n{name:28}{value:.4g}" for name, value in metrics.items()))
 
 
 if __name__ == "__main__":

@@ -19,10 +19,11 @@ from benchmarks.steps import GO2
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
 from sinew.conf.runs import CHECKPOINT
-from sinew.conf.settings import build, read_yaml
-from sinew.launchers.evaluate.protocols import PROTOCOLS, TRIALS
-from sinew.launchers.evaluate.trial import Subject
-from sinew.launchers.export import write_policy
+from sinew.conf.files import read_yaml
+from sinew.conf.settings import build
+from sinew.tasks.evaluation.protocols import PROTOCOLS, TRIALS
+from sinew.tasks.evaluation.trial import Subject
+from sinew.launchers.commands.export import write_policy
 
 ROBOT = load_robot("go2")
 NEAR = 1.25  # a snapshot gets the whole protocol if one trial of each command is within this factor of the error
@@ -92,8 +93,8 @@ def _arrival(snapshots: Iterable[tuple[float, Path]], export: Callable[..., None
 def _track(policy: Path, every: int) -> Row:
     protocol = PROTOCOLS["tracking"]
     traces = Parallel(-1)(map(delayed(Subject(policy, ROBOT).run), protocol.trials[::every]))
-    figures = protocol.figures(traces, ROBOT)
-    return {"error": figures["error/planar"], "falls": figures["falls"], "trials": len(traces)}
+    metrics = protocol.metrics(traces, ROBOT)
+    return {"error": metrics["error/planar"], "falls": metrics["falls"], "trials": len(traces)}
 
 
 def _summary(runs: list[Row]) -> Row:

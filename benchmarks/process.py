@@ -14,7 +14,7 @@ from typing import Any
 
 import psutil
 
-from sinew.launchers.folder import read_rows
+from sinew.conf.runs import read_rows
 
 type Row = dict[str, Any]
 
@@ -103,10 +103,10 @@ def attempt(label: Row, measure: Callable[..., Row], *arguments: Any) -> Row:
         return label | {"failed": str(error)}
 
 
-def training(out: Path, iterations: int, words: Sequence[str], prefix: Sequence[str] = ()) -> Row:
+def training(out: Path, iterations: int, overrides: Sequence[str], prefix: Sequence[str] = ()) -> Row:
     """The costs of `train-loco`'s iterations after the first, which loads kernels."""
     budget = [f"ppo.iterations={iterations}", "score=false", f"out={out}"]
-    run([*prefix, *SINEW, "train-loco", *words, *budget], out.with_suffix(".log"))
+    run([*prefix, *SINEW, "train-loco", *overrides, *budget], out.with_suffix(".log"))
     first, *rest = read_rows(out)
     seconds = rest[-1]["seconds"] - first["seconds"]
     return {

@@ -21,12 +21,12 @@ from benchmarks.process import run, watch
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
 from sinew.conf.settings import parse
-from sinew.launchers.export import deployment, write_graph
-from sinew.launchers.folder import atomic
-from sinew.tasks.loco.layout import Layout, gains
-from sinew.tasks.loco.stride import stride_features, stride_weights
-from sinew.tasks.model import robot_spec
-from sinew.tasks.runner import DEPLOY
+from sinew.launchers.commands.export import deployment, write_graph
+from sinew.conf.files import atomic
+from sinew.tasks.velocity.layout import Layout, gains
+from sinew.tasks.velocity.stride import stride_features, stride_weights
+from sinew.tasks.robots.model import robot_spec
+from sinew.conf.runs import DEPLOY
 
 CACHE = platformdirs.user_cache_path("sinew") / "peers"
 PLAIN = ("network.mirror=false", "network.stride=0")
@@ -36,7 +36,7 @@ MJLAB_INPUTS = "[base_ang_vel,projected_gravity,joint_pos_rel,joint_vel_rel,last
 @dataclass(frozen=True)
 class Peer:
     module: str  # in benchmarks/peers
-    words: tuple[str, ...] = ()  # keys of train-loco, which describe its task and its policy's inputs
+    overrides: tuple[str, ...] = ()  # keys of train-loco, which describe its task and its policy's inputs
     package: str | None = None  # for an environment of its own, with our versions of PyTorch and Warp
     usual: bool = False  # Isaac Lab's PPO settings in place of ours
 
@@ -73,7 +73,7 @@ def warm(name: str, folder: Path) -> None:
 def prepare(name: str, out: Path, seed: int) -> tuple[list[str], Callable[..., None]]:
     """Write the job. Gives the peer's command, and the function that exports its snapshots."""
     peer, robot = PEERS[name], load_robot("go2")
-    settings = parse(TrainLoco, ["robot=go2", "preset=cpu", f"seed={seed}", *peer.words])
+    settings = parse(TrainLoco, ["robot=go2", "preset=cpu", f"seed={seed}", *peer.overrides])
     layout = Layout(robot, settings)
     job = {"settings": asdict(settings), "robot": asdict(robot), "usual": peer.usual}
     job |= {"mjcf": robot_spec(robot).to_xml(), "gains": gains(robot, settings), "splay": layout.anatomy.splay}

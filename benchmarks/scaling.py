@@ -16,8 +16,8 @@ from benchmarks.steps import GO2
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
 from sinew.conf.settings import parse
-from sinew.lightning_modules.loco import Loco
-from sinew.tasks.loco.layout import Layout
+from sinew.lightning_modules.loco.module import Loco
+from sinew.tasks.velocity.layout import Layout
 
 REPEATS = 100
 

@@ -18,9 +18,9 @@ from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
 from sinew.conf.settings import parse
 from sinew.datamodules.isaac import LocoSource
-from sinew.lightning_modules.loco import Loco
-from sinew.tasks.loco.env import open_task
-from sinew.tasks.refine.model import load_rs
+from sinew.lightning_modules.loco.module import Loco
+from sinew.tasks.velocity.env import open_task
+from sinew.tasks.rs.model import load_rs
 
 WINDOW = 5  # control steps that are replayed at a time: without feedback, longer would end in a fall
 SETTLE = {"cpu": 30, "warp": 10}  # control steps, for the robots to land and set off

@@ -12,10 +12,11 @@ from benchmarks.settings import Bench
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
 from sinew.conf.runs import CHECKPOINT
-from sinew.conf.settings import build, read_yaml
-from sinew.launchers.evaluate.protocols import PROTOCOLS, SPEEDS, TRIALS
-from sinew.launchers.evaluate.trial import Subject
-from sinew.launchers.export import write_policy
+from sinew.conf.files import read_yaml
+from sinew.conf.settings import build
+from sinew.tasks.evaluation.protocols import PROTOCOLS, SPEEDS, TRIALS
+from sinew.tasks.evaluation.trial import Subject
+from sinew.launchers.commands.export import write_policy
 from sinew.launchers.fit import load_checkpoint
 
 MARGIN = 0.25  # of the distance asked for, by which a walk may miss it

@@ -1,17 +1,28 @@
 """Settings of `sinew adapt`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import ClassVar
 
-from sinew.conf.errors import UserError
-from sinew.conf.go2 import Source
-from sinew.conf.settings import CONF, bounded, choice, read_yaml
+from sinew.conf.connection import Connection
+from sinew.conf.errors import UserError, nearest
+from sinew.conf.files import CONF, read_yaml
+from sinew.conf.settings import Layer, bounded
 from sinew.conf.shoe import load_shoe
 from sinew.conf.training import Training
 
 STEPS = 30_000  # ten minutes of a robot at 50 Hz
+# Each method's subclass of `Adaptation`. Its defaults, if it has any, are in presets/adapt.yaml.
+METHODS = {
+    "shoes": "sinew.lightning_modules.adapt.shoes:Shoes",
+    "paper": "sinew.lightning_modules.adapt.ppo:CorrectionPpo",
+    "adapter": "sinew.lightning_modules.adapt.ppo:CorrectionPpo",
+    "film": "sinew.lightning_modules.adapt.ppo:CorrectionPpo",
+    "residual_ppo": "sinew.lightning_modules.adapt.ppo:CorrectionPpo",
+    "residual_sac": "sinew.lightning_modules.adapt.sac:ResidualSac",
+    "none": None,
+}
 
 
 @dataclass
@@ -63,34 +74,46 @@ class Sac:
 
 
 @dataclass
-class Adapt(Training, Source):
+class Adapt(Training, Connection):
+    SIMULATORS: ClassVar[dict[str, str]] = {"sim": "isaaclab", "mujoco": "mujoco"}
+
     command: str = "adapt"
     policy: str | None = None  # a run, or the path of somebody else's policy; by default the shipped go2
     robot: str | None = None  # by default the run's robot, else go2
     shoe: str = "flat"  # curved, single_geta, double_geta, skates, none, or a YAML, STL or OBJ file
-    method: str = choice("shoes", "paper", "none", "adapter", "film", "residual_ppo", "residual_sac")
-    source: str = choice("sim", "mujoco", "go2")  # Isaac Lab, plain MuJoCo or a real Go2
+    method: str = "shoes"  # paper, adapter, film, residual_ppo, residual_sac, none, or your own module:Class
+    source: str = "sim"  # Isaac Lab; mujoco is plain MuJoCo, and go2 a real Go2
     video: bool = True
     box: Box = field(default_factory=Box)
     shoes: Regression = field(default_factory=Regression)
     correction: Correction = field(default_factory=Correction)
     sac: Sac = field(default_factory=Sac)
 
-    def defaults(self) -> list[Mapping[str, Any]]:
-        self.gpus = self.gpus or 0  # one robot is quickest on a CPU
-        return super().defaults()
+    @property
+    def method_class(self) -> str | None:
+        return METHODS.get(self.method, self.method)
 
-    def presets(self) -> list[Mapping[str, Any]]:
+    def references(self) -> dict[str, str]:
+        return super().references() | ({} if self.method in METHODS else {"method": self.method})
+
+    def defaults(self, given: Sequence[Layer]) -> list[Layer]:
+        self.gpus = self.gpus or 0  # one robot is quickest on a CPU
+        return super().defaults(given)
+
+    def presets(self) -> list[Layer]:
         table = read_yaml(CONF / "presets" / "adapt.yaml")
         return [{"steps": None if self.minutes else STEPS}, table["shared"], table.get(self.method, {})]
 
     def check(self) -> None:
         Training.check(self)
-        Source.check(self)
+        Connection.check(self)
+        if self.method not in METHODS and ":" not in self.method:
+            hint = nearest(self.method, METHODS)
+            raise UserError(f"'method' is one of {', '.join(METHODS)} or module:Class, not '{self.method}'. {hint}")
         if self.gpus or self.processes > 1 or self.ppo.envs > 1:
             raise UserError("adapt drives one robot from one CPU process. Leave out gpus=, workers= and ppo.envs=.")
-        if self.source == "go2" and os.environ.get("RAY_ADDRESS"):
-            raise UserError("source=go2 runs on the machine that is wired to the robot. Unset RAY_ADDRESS.")
+        if self.on_hardware and os.environ.get("RAY_ADDRESS"):
+            raise UserError(f"source={self.source} runs on the machine that is wired to the robot. Unset RAY_ADDRESS.")
         if self.box.slowest > self.box.fastest:
             raise UserError("box.slowest is more than box.fastest.")
         if 2 * self.box.margin > min(self.box.half_length, self.box.half_width):

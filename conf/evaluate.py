@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from sinew.conf.connection import Connection
 from sinew.conf.errors import UserError, nearest
-from sinew.conf.go2 import Source
 from sinew.conf.settings import Settings, bounded, choice
 
 COURSES = ("stairs", "stairs_10cm", "stairs_15cm", "obstacle", "slope", "soft_slope")
@@ -41,7 +41,7 @@ class Eval(Choice):
 
 
 @dataclass
-class Play(Choice, Source):
+class Play(Choice, Connection):
     command: list[float] = field(default_factory=list)  # [vx,vy,yaw] in m/s and rad/s; a video's default is a tour
     seconds: float | None = bounded(None, 0.1, 3600)  # the default is 12 for a video, 30 on a Go2, and no end if live
     course: str | None = choice(None, *COURSES)
@@ -51,5 +51,5 @@ class Play(Choice, Source):
         super().check()
         if len(self.command) not in (0, 3):
             raise UserError(f"command= takes three numbers, such as [0.5,0,0], not {self.command}.")
-        if self.source == "go2" and (self.course or self.plant):
-            raise UserError("course= and plant= describe a simulation. Leave them out with source=go2.")
+        if self.on_hardware and (self.course or self.plant):
+            raise UserError(f"course= and plant= describe a simulation. Leave them out with source={self.source}.")

@@ -2,34 +2,21 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 from sinew.conf.errors import UserError, nearest
-from sinew.conf.robot import load_robot
-from sinew.conf.settings import CONF, bounded, choice, read_yaml
+from sinew.conf.files import CONF, read_yaml
+from sinew.conf.robot import Robot, load_robot
+from sinew.conf.settings import Layer, bounded, choice, items, pair
+from sinew.conf.terms import ObservationTerm, WeightedTerm, built_in, check_terms, compact, declared
 from sinew.conf.training import Training
 
-SENSED = ("base_ang_vel", "projected_gravity", "base_roll_pitch", "velocity_commands", "gait_phase")
-SENSED += ("joint_pos_rel", "joint_vel_rel", "last_action")  # type: ignore[assignment]
-PRIVILEGED = (
-    "base_height",
-    "terrain_level",
-    "mean_error",
-    "friction",
-    "foot_height",
-    "foot_contact",
-    "foot_air_time",
-    "foot_force",
-)
-
-
-def pair(low: float, high: float) -> Any:
-    return field(default_factory=lambda: [low, high], metadata={"pair": True})
-
-
-def items(*values: Any) -> Any:
-    return field(default_factory=lambda: list(values))
+INPUTS = ("base_ang_vel", "projected_gravity", "velocity_commands", "gait_phase")
+JOINT_INPUTS = ("joint_pos_rel", "joint_vel_rel", "last_action")
+EXPLICIT = ("base_lin_vel", "terrain_heights")  # what the encoder's explicit head estimates
+TASK_GPU_ENVS = 4096
+WARMUP = 2  # iterations in which a warm-started critic catches up with the rewards
 
 
 @dataclass
@@ -37,6 +24,7 @@ class Physics:
     engine: str | None = choice(None, "cpu", "warp")  # MuJoCo's C engine on a CPU, MuJoCo-Warp on a GPU
     dt: float = bounded(0.005, 1e-4, 0.02)  # s, the longest substep
     collide: str = choice("feet", "all")
+    contacts: int | None = bounded(None, 1, 1024)  # room for them in each world; by default enough for the robot
     episode: float = bounded(20.0, 0.02)  # s
     fall_every: int = bounded(1, 1)  # steps between looks for fallen robots; resetting many costs as much as one
     max_tilt: float = bounded(1.0, 0)  # rad; an episode ends beyond it,
@@ -99,50 +87,9 @@ class Randomise:
 
 @dataclass
 class Noise:
-    base_ang_vel: float = bounded(0.2, 0)
-    projected_gravity: float = bounded(0.05, 0)
-    base_roll_pitch: float = bounded(0.05, 0)
-    joint_pos_rel: float = bounded(0.01, 0)
-    joint_vel_rel: float = bounded(1.5, 0)
+    """`noise.NAME` is also short for `observations.NAME.noise`."""
+
     last_joint: float = bounded(1.0, 0)  # factor on the velocity noise of each leg's last joint, which rings
-
-
-@dataclass
-class Rewards:
-    """A weight per second for each function of tasks/loco/rewards.py."""
-
-    track_velocity: float = 0.0
-    track_velocity_wide: float = 0.0
-    track_velocity_level: float = 0.0
-    track_mean_velocity: float = 0.0
-    track_mean_speed: float = 0.0
-    track_yaw: float = 0.0
-    track_yaw_level: float = 0.0
-    track_mean_yaw: float = 0.0
-    contact_match: float = 0.0
-    foot_lift: float = 0.0
-    foot_clearance: float = 0.0
-    foot_slip: float = 0.0
-    foot_spacing: float = 0.0
-    swing_force: float = 0.0
-    stance_speed: float = 0.0
-    landing_force: float = 0.0
-    landing_speed: float = 0.0
-    stumble: float = 0.0
-    vertical_speed: float = 0.0
-    roll_pitch_rate: float = 0.0
-    tilt: float = 0.0
-    height: float = 0.0
-    angular_momentum: float = 0.0
-    posture: float = 0.0
-    splay: float = 0.0
-    stand_still: float = 0.0
-    joint_limits: float = 0.0
-    joint_acceleration: float = 0.0
-    power: float = 0.0
-    action_rate: float = 0.0
-    collisions: float = 0.0
-    fell: float = 0.0
 
 
 @dataclass
@@ -158,7 +105,7 @@ class Shaping:
 
 @dataclass
 class Network:
-    inputs: list[str] = items(*(name for name in SENSED if name != "base_roll_pitch"))
+    inputs: list[str] = items(*INPUTS, *JOINT_INPUTS)  # the observations that the actor is given
     privileged: list[str] = items("friction")  # for the critic, beside base velocity and terrain heights
     history: int = bounded(1, 1)  # frames
     taps: list[int] = items()  # the ages that the encoder reads; empty means all
@@ -187,42 +134,123 @@ class TrainLoco(Training):
     commands: Commands = field(default_factory=Commands)
     randomise: Randomise = field(default_factory=Randomise)
     noise: Noise = field(default_factory=Noise)
-    rewards: Rewards = field(default_factory=Rewards)
+    rewards: dict[str, WeightedTerm] = field(default_factory=dict)  # weights are per second
+    observations: dict[str, ObservationTerm] = field(default_factory=dict)
+    terrains: dict[str, WeightedTerm] = field(default_factory=dict)  # the kinds of ground of terrain=rough
     shaping: Shaping = field(default_factory=Shaping)
     network: Network = field(default_factory=Network)
 
-    def presets(self) -> list[Mapping[str, Any]]:
+    @classmethod
+    def expand(cls, layer: Layer) -> Layer:
+        layer = dict(layer)
+        for group in ("rewards", "terrains"):
+            if isinstance(terms := layer.get(group), Mapping):
+                layer[group] = {name: t if isinstance(t, Mapping) else {"weight": t or 0} for name, t in terms.items()}
+        if isinstance(noise := layer.get("noise"), Mapping):
+            layer["noise"] = {key: value for key, value in noise.items() if hasattr(Noise, key)}
+            layer["observations"] = terms = dict(layer.get("observations") or {})
+            for name in (name for name in noise if name not in layer["noise"]):
+                terms[name] = {**terms.get(name, {}), "noise": noise[name]}
+        return layer
+
+    def to_config(self) -> dict[str, Any]:
+        config = super().to_config()
+        for group in ("rewards", "observations", "terrains"):
+            terms = {name: compact(term) for name, term in getattr(self, group).items()}
+            config[group] = {name: term["weight"] if list(term) == ["weight"] else term for name, term in terms.items()}
+        return config
+
+    @property
+    def reward_terms(self) -> dict[str, WeightedTerm]:
+        """The rewards that have a weight, declared in full."""
+        return {name: declared("rewards", name, term) for name, term in self.rewards.items() if term.weight}
+
+    @property
+    def terrain_terms(self) -> dict[str, WeightedTerm]:
+        """The kinds of ground that are trained on besides the flat floor, declared in full."""
+        given = {name: WeightedTerm() for name in built_in("terrains")} | self.terrains
+        terms = {name: declared("terrains", name, term) for name, term in given.items()}
+        return {name: term for name, term in terms.items() if term.weight and self.terrain == "rough"}
+
+    @property
+    def critic_inputs(self) -> list[str]:
+        """The actor's inputs without their noise, what the encoder estimates, then the privileged ones."""
+        blind = self.method == "ppo" and self.terrain == "flat"
+        explicit = EXPLICIT[:1] if blind else EXPLICIT
+        odometer = ["mean_speed"] if self.control.cruise else []
+        return list(dict.fromkeys([*self.network.inputs, *explicit, *self.network.privileged, *odometer]))
+
+    @property
+    def has_own_terms(self) -> bool:
+        return any(term.func for term in self.rewards.values()) or any(t.func for t in self.observations.values())
+
+    def period(self, robot: Robot) -> float:
+        """Seconds between actions."""
+        return self.control.period or robot.period
+
+    def gains(self, robot: Robot) -> tuple[list[float], list[float]]:
+        """The kp and kd that the policy is trained with and deployed with."""
+        kp, kd, joints = self.control.kp, self.control.kd, robot.joints.values()
+        return [kp or joint.kp for joint in joints], [joint.kd if kd is None else kd for joint in joints]
+
+    def observation_term(self, name: str) -> ObservationTerm:
+        return declared("observations", name, self.observations.get(name, ObservationTerm()))
+
+    def references(self) -> dict[str, str]:
+        references = super().references()
+        for group in ("rewards", "observations", "terrains"):
+            references |= {f"{group}.{name}": term.func for name, term in getattr(self, group).items() if term.func}
+        mirrors = {f"observations.{name}.mirror": term.mirror for name, term in self.observations.items()}
+        return references | {
+            key: mirror for key, mirror in mirrors.items() if isinstance(mirror, str) and ":" in mirror
+        }
+
+    def calls(self) -> dict[str, tuple[str, int, Mapping[str, Any]]]:
+        """The terms that the user has declared or given parameters, as `user_code.check_parameters` takes them."""
+        calls = {}
+        for group, arguments in (("rewards", 1), ("observations", 1), ("terrains", 3)):
+            for name, given in getattr(self, group).items():
+                if given.func or given.params:
+                    term = declared(group, name, given)
+                    calls[f"{group}.{name}"] = term.func, arguments, term.params
+        return calls
+
+    def presets(self) -> list[Layer]:
         if self.task:
-            return [
-                read_yaml(CONF / "presets" / "task.yaml"),
-                {"ppo": {"envs": 4096 if self.preset == "paper" else 256}},
-            ]
-        robot = load_robot(self.robot)
+            preset = read_yaml(CONF / "presets" / "task.yaml")
+            paper = {"ppo": {"envs": TASK_GPU_ENVS}} if self.preset == "paper" else {}
+            return [preset, self.sized_for_gpu(preset["ppo"], TASK_GPU_ENVS), paper]
+        return self.recipe(load_robot(self.robot))
+
+    def recipe(self, robot: Robot) -> list[Layer]:
+        """The preset for the robot's kind of body, carried to its size and its period."""
         body = "biped" if len(robot.feet) <= 2 else "quadruped"
-        preset = read_yaml(CONF / "presets" / f"{body}-{self.preset}.yaml")
+        preset = read_yaml(CONF / "presets" / f"{body}{'-paper' * (self.preset == 'paper')}.yaml")
         tuned_on = preset.pop("tuned_on")
         if robot.name != tuned_on:
             _rescale(preset, robot.height / load_robot(tuned_on).height)
             _retime(preset, robot.period)
-        if self.rs and self.rs.lower() != "none":
+        if self.has_rs:
             preset["method"] = "rsr"
-        return [preset, {"terrain": robot.terrain, "rs": robot.rs}]
+        sized = self.sized_for_gpu(preset["ppo"], preset.pop("gpu_envs", 0))
+        return [preset, sized, {"terrain": robot.terrain, "rs": robot.rs}]
+
+    def warm_start(self) -> Layer:
+        """A policy that walks skips the curricula that teach it to."""
+        layer: dict[str, Any] = {"ppo": {"warmup": WARMUP}}
+        if not self.task:
+            layer |= {"shaping": {"ramp": 0}, "commands": {"start": 1.0, "grow_at": None}}
+        return layer | ({"method": "rsr"} if self.has_rs and self.method == "eiwm" else {})
+
+    @property
+    def has_rs(self) -> bool:
+        return self.rs is not None and self.rs.lower() != "none"
 
     def check(self) -> None:
         super().check()
         if self.task and self.method != "ppo":
             raise UserError("task= trains with method=ppo: the other methods need our own task's observations.")
-        for group in ("commands", "randomise"):
-            for entry in fields(getattr(self, group)):
-                value = getattr(getattr(self, group), entry.name)
-                if "pair" in entry.metadata and (len(value) != 2 or value[0] > value[1]):
-                    raise UserError(f"'{group}.{entry.name}' is a range, [low,high], not {value}.")
-        for key, names, known in (
-            ("inputs", self.network.inputs, SENSED),
-            ("privileged", self.network.privileged, PRIVILEGED),
-        ):
-            for name in set(names) - set(known):
-                raise UserError(f"network.{key} has no term '{name}'. {nearest(name, known)}")
+        self._check_terms()
         for key, value in (("network.stride", self.network.stride), ("control.cruise", self.control.cruise)):
             if value and not {"velocity_commands", "gait_phase"} <= set(self.network.inputs):
                 raise UserError(f"{key} needs velocity_commands and gait_phase among network.inputs. Set {key}=0.")
@@ -230,6 +258,27 @@ class TrainLoco(Training):
             raise UserError(f"network.taps are ages from 0 to network.history - 1 = {self.network.history - 1}.")
         if len(self.commands.kinds) != 5 or len(self.randomise.push) != 6:
             raise UserError("commands.kinds has five numbers, and randomise.push six.")
+
+    def _check_terms(self) -> None:
+        for group in ("rewards", "observations", "terrains"):
+            check_terms(group, getattr(self, group))
+        known = [*built_in("observations"), *self.observations]
+        for key, names in (("inputs", self.network.inputs), ("privileged", self.network.privileged)):
+            for name in names:
+                if name not in known:
+                    raise UserError(f"network.{key} has no term '{name}'. {nearest(name, known)}")
+                if names.count(name) > 1:
+                    raise UserError(f"network.{key} names '{name}' twice.")
+        for name, term in self.observations.items():
+            if term.func and name not in self.critic_inputs:
+                raise UserError(f"Nothing reads observations.{name}. Add it to network.inputs or network.privileged.")
+        if self.terrains and self.terrain != "rough":
+            raise UserError("terrains.* are the kinds of ground of terrain=rough. Add that.")
+        weights = [term.weight or 0 for term in self.terrain_terms.values()]
+        if self.terrain == "rough" and (not weights or min(weights) < 0):
+            raise UserError(
+                "terrain=rough needs a kind of ground with a positive weight, and none with a negative one."
+            )
 
 
 def _rescale(preset: dict[str, Any], size: float) -> None:

@@ -1,30 +1,29 @@
 """Settings of train-rs and collect."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sinew.conf.connection import Connection
 from sinew.conf.errors import UserError
-from sinew.conf.go2 import Source
-from sinew.conf.settings import bounded, choice
+from sinew.conf.settings import Layer, bounded, choice
 from sinew.conf.training import Training
 
 # RSR's Table 2. It gives no rollout length, epochs or starting deviation; a deviation of 1 is a multiplier of 1.2.
 PAPER_PPO = {"envs": 4096, "rollout": 24, "epochs": 5, "minibatches": 5, "lr": 5e-4, "kl": None, "entropy": 0.002}
-PPO: dict[str, dict[str, dict[str, Any]]] = {
-    "paper": {
-        "paper": PAPER_PPO | {"iterations": 1000, "std": 0.5},
-        "cpu": PAPER_PPO | {"envs": 256, "epochs": 3, "iterations": 100, "std": 0.5, "bfloat16": True},
-    },
-    # Ours starts close to the answer, so it explores and moves little.
-    "rs": {
-        "paper": PAPER_PPO | {"iterations": 200, "std": 0.05, "lr": 1e-4, "entropy": 0.0, "gamma": 0.9},
-        "cpu": PAPER_PPO
-        | {"envs": 256, "epochs": 3, "iterations": 12, "std": 0.05, "lr": 1e-4, "entropy": 0.0, "gamma": 0.9},
-    },
+SMALL_PPO = PAPER_PPO | {"envs": 256, "epochs": 3}
+GENTLE = {"std": 0.05, "lr": 1e-4, "entropy": 0.0, "gamma": 0.9}  # ours starts close to the answer
+# By method: our recipe, and that of preset=paper.
+PPO: dict[str, dict[str, Any]] = {
+    "paper": SMALL_PPO | {"iterations": 100, "std": 0.5, "bfloat16": True},
+    "rs": SMALL_PPO | GENTLE | {"iterations": 12},
 }
+PAPER_PRESET: dict[str, dict[str, Any]] = {
+    "paper": PAPER_PPO | {"iterations": 1000, "std": 0.5},
+    "rs": PAPER_PPO | GENTLE | {"iterations": 200},
+}
+GPU_ENVS = 2048
 
 
 @dataclass
@@ -32,20 +31,25 @@ class TrainRs(Training):
     command: str = choice("train-rs")
     robot: str = "x02"  # x02, go2 or the path of a robot YAML
     logs: str | None = None  # a file or a folder; the default is to collect from the robot's simulated plant
-    test_logs: str | None = None  # what the figures are measured on; the default is stretches held out of `logs`
+    test_logs: str | None = None  # what the metrics are measured on; the default is stretches held out of `logs`
     method: str = choice("rs", "paper", "calibrate")
     kp: str | None = None  # for logs without gains: 20, or [20,20,40], or hip:20,thigh:20,calf:40
     kd: str | None = None
     tilt: list[float] = field(default_factory=lambda: [0.0, 0.0])  # rad: roll and pitch at which the base was held
     rounds: int = bounded(8, 0)  # of the regression that starts method=rs's policy
 
-    def presets(self) -> list[Mapping[str, Any]]:
-        return [{"ppo": PPO[self.method][str(self.preset)]}] if self.method in PPO else []
+    def presets(self) -> list[Layer]:
+        if self.method not in PPO:
+            return []
+        ppo = (PAPER_PRESET if self.preset == "paper" else PPO)[self.method]
+        return [{"ppo": ppo}, self.sized_for_gpu(ppo, GPU_ENVS)]
 
     def check(self) -> None:
         super().check()
         if len(self.tilt) != 2 or max(map(abs, self.tilt)) > math.pi + 0.01:
             raise UserError(f"tilt= is [roll,pitch] in rad, such as [3.14,0] for a robot on its back, not {self.tilt}.")
+        if self.init and self.method == "calibrate":
+            raise UserError("init= starts the RS policy, which method=calibrate does not have.")
         if not self.logs and (self.kp or self.kd or any(self.tilt)):
             raise UserError("kp=, kd= and tilt= describe how logs were recorded. Name the logs with logs=.")
         for key, path in (("logs", self.logs), ("test_logs", self.test_logs)):
@@ -54,8 +58,8 @@ class TrainRs(Training):
 
 
 @dataclass
-class Collect(Source):
-    robot: str | None = None  # x02, or go2 with source=go2
+class Collect(Connection):
+    robot: str | None = None  # x02, or the robot that source= names
     seconds: float = bounded(240.0, 2, 3600)  # of motion
     speed: float | None = bounded(None, 0.01, 1)  # top target speed over each joint's limit: 0.68, or 0.2 on hardware
     seed: int = bounded(0, 0)

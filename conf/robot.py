@@ -7,12 +7,13 @@ from typing import Any
 from omegaconf import MISSING
 
 from sinew.conf.errors import UserError, nearest
-from sinew.conf.settings import CONF, bounded, build, choice, read_yaml
+from sinew.conf.files import CONF, read_yaml
+from sinew.conf.settings import bounded, build, choice
 
 
 @dataclass
 class Joint:
-    group: str = MISSING  # figures are reported per group
+    group: str = MISSING  # metrics are reported per group
     home: float = MISSING  # rad
     kp: float = bounded(MISSING, 1e-6)  # N m / rad
     kd: float = bounded(MISSING, 0)  # N m s / rad
@@ -32,6 +33,19 @@ class Foot:
 
 
 @dataclass
+class Link:
+    """How the real robot is driven. Lists have an entry for each motor, in the hardware's order."""
+
+    name: str = MISSING  # what source= calls it
+    codec: str = MISSING  # module:Class, a subclass of sinew.tasks.hardware.codec.Codec
+    folded: list[float] = MISSING  # rad, the pose that it lies in
+    stand_kp: list[float] = MISSING  # N m / rad, for standing up and lying down
+    stand_kd: list[float] = MISSING  # N m s / rad
+    damping: float = bounded(MISSING, 1e-3)  # N m s / rad, which every motor is left with after a stop
+    collapsed: float = bounded(MISSING, 0)  # m of base height, at which the trunk is on the ground
+
+
+@dataclass
 class Robot:
     name: str = MISSING
     mjcf: str = MISSING  # relative to the YAML; absolute once loaded
@@ -45,6 +59,7 @@ class Robot:
     rs: str | None = None  # the RS model that train-loco uses by default
     plant: str = choice("nominal", "tendon")  # the simulated robot that stands for the real one
     protocols: list[str] = field(default_factory=lambda: ["tracking"])  # what its policies are scored on
+    link: Link | None = None  # to the real robot
 
     @property
     def names(self) -> list[str]:
@@ -64,14 +79,23 @@ class Robot:
     def symmetric(self) -> bool:
         return all(joint.mirror for joint in self.joints.values())
 
+    @property
+    def is_shipped(self) -> bool:
+        """Whether it is one of Sinew's own, unchanged."""
+        return self.name in shipped_robots() and self == load_robot(self.name)
+
     def column(self, key: str) -> list[Any]:
         """One field of every joint, in the policy's order."""
         return [getattr(joint, key) for joint in self.joints.values()]
 
 
+def shipped_robots() -> dict[str, Path]:
+    return {path.stem: path for path in (CONF / "robots").glob("*.yaml")}
+
+
 def load_robot(name: str) -> Robot:
     """A robot that ships with Sinew, by name, or the user's own, by the path of its YAML."""
-    shipped = {path.stem: path for path in (CONF / "robots").glob("*.yaml")}
+    shipped = shipped_robots()
     path = shipped.get(name.lower(), Path(name).expanduser())
     if not path.is_file():
         raise UserError(f"robot={name} is neither a YAML file nor one of {sorted(shipped)}. {nearest(name, shipped)}")
@@ -87,6 +111,17 @@ def load_robot(name: str) -> Robot:
     return robot
 
 
+def find_link(source: str, robot: Robot) -> Link:
+    """The link that source= names: the robot's own, or that of a shipped robot of which it is another model."""
+    shipped = [load_robot(name) for name in shipped_robots()]
+    links = {one.link.name: one.link for one in (*shipped, robot) if one.link}
+    if source not in links:
+        raise UserError(f"source={source} is no simulator, and no link of robot={robot.name}. {nearest(source, links)}")
+    if len(robot.motors) != (count := len(links[source].folded)):
+        raise UserError(f"source={source} drives {count} motors, which robot={robot.name} lacks. Use robot={source}.")
+    return links[source]
+
+
 def _check(robot: Robot) -> None:
     if not Path(robot.mjcf).is_file():
         raise UserError(f"mjcf names {robot.mjcf}, which does not exist.")
@@ -94,6 +129,8 @@ def _check(robot: Robot) -> None:
         raise UserError("a robot needs joints and feet.")
     if robot.motors and sorted(robot.motors) != sorted(robot.joints):
         raise UserError("motors must list every joint once.")
+    if (link := robot.link) and {len(link.folded), len(link.stand_kp), len(link.stand_kd)} != {len(robot.motors)}:
+        raise UserError("a link needs motors, and a value for each in folded, stand_kp and stand_kd.")
     for name, joint in robot.joints.items():
         twin = robot.joints.get(joint.mirror or "")
         if joint.mirror and (twin is None or twin.mirror != name or twin.mirror_sign != joint.mirror_sign):

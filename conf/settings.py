@@ -1,18 +1,21 @@
-"""Turns YAML and `key=value` words into a checked instance of a schema."""
+"""Turns YAML files and `key=value` overrides into a checked instance of a schema."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, cast
 
 import yaml
-from omegaconf import DictConfig, OmegaConf, StringNode
+from omegaconf import OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, MissingMandatoryValue, OmegaConfBaseException
 
 from sinew.conf.errors import UserError, nearest
+from sinew.conf.files import Loader, read_yaml
 
-CONF = Path(__file__).parent
+type Layer = Mapping[str, Any]
+"""Nested keys and values. Layers are merged in order, and the later one wins."""
 
 
 @dataclass
@@ -20,19 +23,31 @@ class Settings:
     """The base of every command's schema."""
 
     @classmethod
-    def own_words(cls, words: Sequence[str]) -> list[str]:
-        """The words that are keys of this schema. The rest go to `take`."""
-        return list(words)
+    def given(cls, overrides: Sequence[str]) -> list[Layer]:
+        """What the user asked for: the file that `config=` names, then the other overrides."""
+        typed = [override_layer(cls, override) for override in overrides]
+        files = [Path(layer["config"]).expanduser() for layer in typed if "config" in layer]
+        return [*(cls.read_config(path) for path in files), *(layer for layer in typed if "config" not in layer)]
 
-    def take(self, words: Sequence[str]) -> None:
-        """Accept the words that are meant for another command."""
+    @classmethod
+    def read_config(cls, path: Path) -> Layer:
+        return read_yaml(path)
 
-    def defaults(self) -> list[Mapping[str, Any]]:
-        """Layers that go between the schema and the user's words, chosen from what the user typed."""
+    @classmethod
+    def expand(cls, layer: Layer) -> Layer:
+        """Rewrite a layer's shorthands in the schema's own keys."""
+        return layer
+
+    def defaults(self, given: Sequence[Layer]) -> list[Layer]:
+        """The layers that go under the user's. `self` holds what the user gave, over the schema alone."""
         return []
 
     def check(self) -> None:
         """Refuse combinations of values that cannot work."""
+
+    def to_config(self) -> dict[str, Any]:
+        """Plain containers, which `build` turns back into these settings."""
+        return asdict(self)
 
 
 def choice(default: Any, *others: Any) -> Any:
@@ -45,70 +60,82 @@ def bounded(default: Any, low: float = -math.inf, high: float = math.inf) -> Any
     return field(default=default, metadata={"range": (low, high)})
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise UserError(f"Cannot read {path}: {error}") from error
-    if not isinstance(content, dict):
-        raise UserError(f"{path} must hold a YAML mapping of keys to values.")
-    return content
+def pair(first: float, second: float, low: float = -math.inf, high: float = math.inf) -> Any:
+    """A range, [first, second] by default, whose ends are within [low, high]."""
+    return field(default_factory=lambda: [first, second], metadata={"pair": True, "range": (low, high)})
 
 
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
-    for key, value in tree.items():
-        flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value})
-    return flat
+def items(*values: Any, low: float = -math.inf, high: float = math.inf) -> Any:
+    """A list. Numbers in it are within [low, high]."""
+    return field(default_factory=lambda: list(values), metadata={"range": (low, high)})
 
 
-def build[T](schema: type[T], *layers: Mapping[str, Any], words: Sequence[str] = ()) -> T:
-    """Merge `layers`, then `words`, onto `schema`."""
+def parse[T: Settings](schema: type[T], overrides: Sequence[str] = ()) -> T:
+    """A command's settings: the schema, then the defaults that the overrides select, then the overrides."""
+    given = schema.given(overrides)
+    settings = build(schema, *build(schema, *given).defaults(given), *given)
+    settings.check()
+    return settings
+
+
+def build[T](schema: type[T], *layers: Layer) -> T:
+    """Merge `layers` onto `schema`, and check each value."""
     config = OmegaConf.structured(schema)
     try:
         for layer in layers:
-            config.merge_with(layer)
-        for word in words:
-            _assign(config, word)
+            config.merge_with(_literal(schema.expand(layer) if issubclass(schema, Settings) else layer))
         settings = cast(T, OmegaConf.to_object(config))
     except (ConfigKeyError, ConfigAttributeError) as error:
         known = flatten(cast(dict[str, Any], OmegaConf.to_container(config)))
         raise UserError(f"Unknown key '{error.full_key}'. {_nearest_key(str(error.full_key), known)}") from None
     except MissingMandatoryValue as error:
         raise UserError(f"'{error.full_key}' is required.") from None
-    except OmegaConfBaseException as error:
-        raise UserError(f"Bad value for '{error.full_key}': {str(error).splitlines()[0]}") from None
+    except (OmegaConfBaseException, TypeError) as error:
+        key = getattr(error, "full_key", None) or ", ".join(layer)
+        raise UserError(f"Bad value for '{key}': {str(error).splitlines()[0]}") from None
     for key, value, rules in _leaves(settings):
         _check(key, value, rules)
     return settings
 
 
-def parse[T: Settings](schema: type[T], words: Sequence[str]) -> T:
-    """A command's settings: the schema, then the defaults that the words select, then the words."""
-    own = schema.own_words(words)
-    selectors = [word for word in own if "." not in word.partition("=")[0]]
-    settings = build(schema, *build(schema, words=selectors).defaults(), words=own)
-    settings.take([word for word in words if word not in own])
-    settings.check()
-    return settings
+def as_settings[T](schema: type[T], settings: T | Layer) -> T:
+    """Settings as they are, or from the plain containers that a checkpoint holds them in."""
+    return build(schema, settings) if isinstance(settings, Mapping) else settings
 
 
-def _assign(config: DictConfig, word: str) -> None:
-    key, equals, text = word.partition("=")
+def override_layer(schema: type, override: str) -> dict[str, Any]:
+    """`a.b=1` as {a: {b: 1}}."""
+    key, equals, text = override.partition("=")
     if not equals or not key or not text:
-        raise UserError(f"Settings are written key=value, not '{word}'.")
-    key = key.lower()
+        raise UserError(f"Settings are written key=value, not '{override}'.")
+    names = (key.lower() if key[0].isupper() else key).split(".")  # make's variables are in capitals
     # Text is taken as typed: YAML would turn out=010 into 8 and rs=no into False.
-    if isinstance(config._get_node(key, validate_access=False), StringNode):
-        config[key] = text.replace("${", "\\${")
-        return
+    text_keys = ["config", *(entry.name for entry in fields(schema) if entry.type in (str, str | None))]
     try:
-        value = OmegaConf.from_dotlist([f"value={text}"]).value
+        value = text if ".".join(names) in text_keys else yaml.load(text, Loader)
     except yaml.YAMLError:
-        raise UserError(f"Bad value for '{key}': '{text}' is not a number, a word or a [list].") from None
-    layer = OmegaConf.create()
-    OmegaConf.update(layer, key, int(value) if isinstance(value, float) and value.is_integer() else value)
-    config.merge_with(layer)
+        raise UserError(f"Bad value for '{key}': '{text}' is not a number, a word, a [list] or a {{map}}.") from None
+    for name in reversed(names):
+        value = {name: value}
+    return cast(dict[str, Any], value)
+
+
+def flatten(tree: Layer, prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in tree.items():
+        flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value})
+    return flat
+
+
+def _literal(value: Any, is_parameter: bool = False) -> Any:
+    """Keep OmegaConf from reading ${...} in text, and let it take 1e6 for an integer, except in a term's params."""
+    if isinstance(value, Mapping):
+        return {key: _literal(item, is_parameter or key == "params") for key, item in value.items()}
+    if isinstance(value, list):
+        return [_literal(item, is_parameter) for item in value]
+    if isinstance(value, str):
+        return re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
+    return int(value) if isinstance(value, float) and value.is_integer() and not is_parameter else value
 
 
 def _nearest_key(key: str, known: Mapping[str, Any]) -> str:
@@ -134,8 +161,13 @@ def _check(key: str, value: Any, rules: Mapping[str, Any]) -> None:
     if "choices" in rules and value not in rules["choices"]:
         names = [str(name) for name in rules["choices"] if name is not None]
         raise UserError(f"'{key}' is one of {', '.join(names)}, not '{value}'. {nearest(str(value), names)}")
-    if "range" in rules and value is not None:
+    if "range" in rules:
         low, high = rules["range"]
-        if not low <= value <= high:
-            limit = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
-            raise UserError(f"'{key}' must be {limit}, not {value}.")
+        for number in value if isinstance(value, list) else [value]:
+            if isinstance(number, list | dict):
+                raise UserError(f"'{key}' is a flat list, not {value}.")
+            if isinstance(number, int | float) and not low <= number <= high:
+                limit = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:,.10g}"
+                raise UserError(f"'{key}' must be {limit}, not {value}.")
+    if "pair" in rules and (len(value) != 2 or value[0] > value[1]):
+        raise UserError(f"'{key}' is a range, [low,high], not {value}.")

@@ -6,7 +6,8 @@ from pathlib import Path
 from omegaconf import MISSING
 
 from sinew.conf.errors import UserError, nearest
-from sinew.conf.settings import CONF, bounded, build, choice, read_yaml
+from sinew.conf.files import CONF, read_yaml
+from sinew.conf.settings import bounded, build, choice
 
 MESHES = (".stl", ".obj")
 

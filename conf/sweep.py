@@ -3,11 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 from sinew.conf.errors import UserError
-from sinew.conf.settings import Settings, bounded, choice
+from sinew.conf.files import read_yaml
+from sinew.conf.runs import CONFIG, find_run
+from sinew.conf.settings import Layer, Settings, bounded, choice, flatten
 
-OWN = ("command", "seeds", "parallel", "out")
+TYPED = ("command", "seeds", "parallel", "out", "config", "resume")  # the keys that are the sweep's own
 
 
 @dataclass
@@ -16,16 +20,51 @@ class Sweep(Settings):
     seeds: int = bounded(3, 1)  # runs of each setting, with seeds from 0, unless seed= lists them
     parallel: int | None = bounded(None, 1)  # runs at once; by default one a core, or one a GPU
     out: str | None = None
+    resume: str | None = None  # a sweep that was stopped
     grid: dict[str, list[str]] = field(default_factory=dict)  # every other key=a,b,c
+    shared: dict[str, Any] = field(default_factory=dict)  # the command's keys in config=, which every run is given
 
     @classmethod
-    def own_words(cls, words: Sequence[str]) -> list[str]:
-        return [word for word in words if word.partition("=")[0].lower() in OWN]
+    def given(cls, overrides: Sequence[str]) -> list[Layer]:
+        own, grid = [], {}
+        for override in overrides:
+            key, _, text = override.partition("=")
+            if key.lower() in TYPED:
+                own.append(override)
+            else:
+                grid[key.lower() if key[:1].isupper() else key] = _split(text)
+        return [*super().given(own), {"grid": grid}]
 
-    def take(self, words: Sequence[str]) -> None:
-        for word in words:
-            key, _, text = word.partition("=")
-            self.grid[key.lower()] = re.split(r",(?![^\[]*\])", text)  # a comma inside [a,list] is the list's
-        self.grid.setdefault("seed", [str(seed) for seed in range(self.seeds)])
-        if "resume" in self.grid:
-            raise UserError("A sweep starts new runs. Resume one of them with its own command.")
+    @classmethod
+    def read_config(cls, path: Path) -> Layer:
+        config = read_yaml(path)
+        if "of" in config:  # a sweep's own config.yaml, whose `command` says that it is one
+            config["command"] = config.pop("of")
+        own = {key: config.pop(key) for key in cls.__dataclass_fields__ if key in config}
+        return {"shared": config} | own
+
+    def defaults(self, given: Sequence[Layer]) -> list[Layer]:
+        if not self.resume:
+            return []
+        path = find_run(self.resume) / CONFIG
+        if "of" not in read_yaml(path):
+            raise UserError(f"{self.resume} is not a sweep. Resume a single run with its own command.")
+        if changed := {key for layer in given for key in flatten(layer)} - {"resume", "parallel"}:
+            raise UserError(f"A resumed sweep may change only parallel, not {min(changed).removeprefix('grid.')}.")
+        return [{**self.read_config(path), "out": None}]
+
+    @property
+    def axes(self) -> dict[str, list[str]]:
+        return self.grid | {"seed": self.grid.get("seed") or [str(seed) for seed in range(self.seeds)]}
+
+
+def _split(text: str) -> list[str]:
+    """At the commas that are outside any [list] or {map}."""
+    values, depth = [""], 0
+    for piece in re.split(r"([][{},])", text):
+        depth += (piece in ("[", "{")) - (piece in ("]", "}"))
+        if piece == "," and not depth:
+            values.append("")
+        else:
+            values[-1] += piece
+    return values

@@ -4,17 +4,24 @@ import ctypes
 import os
 import shlex
 import sys
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from sinew.conf import user_code
 from sinew.conf.errors import UserError
-from sinew.conf.runs import CHECKPOINT, find_run
-from sinew.conf.settings import Settings, bounded, choice, flatten, read_yaml
+from sinew.conf.files import read_yaml
+from sinew.conf.runs import CHECKPOINT, CONFIG, SUMMARY, find_checkpoint, find_run, standalone_config
+from sinew.conf.settings import Layer, Settings, bounded, build, choice, flatten, items
 
-RESUMABLE = ("resume", "steps", "minutes", "workers", "gpus")  # what a resumed run may change
+# These belong to one invocation. A run never stores them, and never hands them on.
+NOT_STORED = ("out", "resume", "confirm")
+# What a resumed run may change.
+RESUMABLE = ("steps", "minutes", "workers", "gpus", "callbacks", "interface", "domain")
+# What init= does not take from the run that it starts from.
+NOT_INHERITED = (*NOT_STORED, *RESUMABLE, "init", "seed", "source", "tracker")
 
 
 @dataclass
@@ -37,27 +44,67 @@ class PpoSettings:
     kl_final: float | None = bounded(None, 1e-8)  # where that target ends, if it falls over the run
     critic_lr: float | None = bounded(None, 1e-8, 1)  # a fixed rate for the critic; null shares the actor's
     max_grad_norm: float = bounded(1.0, 1e-8)
+    warmup: int = bounded(0, 0)  # iterations at the start in which only the critic learns
     bfloat16: bool = False  # run the networks in bfloat16, where the processor has it
 
 
 @dataclass
 class Training(Settings):
     command: str = ""
-    preset: str | None = choice(None, "cpu", "paper")  # paper with a GPU, else cpu
+    preset: str | None = choice(None, "cpu", "gpu", "paper")  # cpu and gpu are one recipe; the hardware picks
     gpus: int | None = bounded(None, 0)  # one if there is one; a worker each
     workers: int | None = bounded(None, 1)  # processes, on Ray if more than one
     seed: int = bounded(0, 0, 2**31 - 1)
     steps: int | None = bounded(None, 1)  # environment steps in all, over every worker
     minutes: float | None = bounded(None, 1e-6)  # of training, in all
     out: str | None = None  # a new folder; by default one under runs/
-    resume: str | None = None  # a run to continue in place
+    resume: str | None = None  # a run to continue in place, or one of its checkpoints to branch from
+    init: str | None = None  # a run whose settings, weights and normalisers a new run starts from
+    callbacks: list[str] = items()  # Lightning callbacks, as [module:Class]
     ppo: PpoSettings = field(default_factory=PpoSettings)
 
-    def presets(self) -> list[Mapping[str, Any]]:
+    def presets(self) -> list[Layer]:
         """The command's own layers, for a fresh run. `self.preset` has been decided."""
         return []
 
-    def defaults(self) -> list[Mapping[str, Any]]:
+    def warm_start(self) -> Layer:
+        """What changes when the run starts from a trained policy."""
+        return {}
+
+    def references(self) -> dict[str, str]:
+        """The user's Python that these settings name, by key."""
+        return {f"callbacks[{index}]": name for index, name in enumerate(self.callbacks)}
+
+    def sized_for_gpu(self, ppo: Layer, most: int) -> Layer:
+        """preset=gpu: the recipe `ppo` with up to `most` environments, but never so many that it loses updates."""
+        envs = most
+        if self.steps:
+            envs = self.steps // (ppo["iterations"] * ppo["rollout"] * self.processes)
+        return {"ppo": {"envs": max(ppo["envs"], min(most, envs))}} if self.preset == "gpu" else {}
+
+    @classmethod
+    def given(cls, overrides: Sequence[str]) -> list[Layer]:
+        layers = super().given(overrides)
+        for index, layer in enumerate(layers):
+            # A stored config gives its budget in steps, which would hide a budget that is typed in another way.
+            later = {key for above in layers[index + 1 :] for key in flatten(above)}
+            if "command" in layer and later & {"minutes", "ppo.iterations"}:
+                layers[index] = {**layer, "steps": None}
+        return layers
+
+    @classmethod
+    def read_config(cls, path: Path) -> Layer:
+        config = read_yaml(path)
+        if config.get("command", cls.command) != cls.command:
+            raise UserError(f"{path} is a config of {config['command']}, not of {cls.command}.")
+        if path.name != CONFIG or "command" not in config:
+            return config
+        for folder in (Path.cwd(), path.resolve().parent / user_code.CODE):
+            user_code.search(folder)
+        stored = standalone_config(path.resolve().parent)
+        return {key: value for key, value in stored.items() if key not in NOT_STORED}
+
+    def defaults(self, given: Sequence[Layer]) -> list[Layer]:
         if self.resume:
             stored = self._stored()
             budget = {"steps": None, "minutes": None} if self.steps or self.minutes else {}
@@ -67,8 +114,14 @@ class Training(Settings):
             return [stored, budget, layout]
         wanted = self.workers or 1
         gpus = self.gpus if self.gpus is not None else wanted * (count_gpus() >= wanted)
-        self.preset = self.preset or ("paper" if gpus else "cpu")
-        return [*self.presets(), {"preset": self.preset, "gpus": gpus}]
+        inherited = self._inherited() if self.init else {}
+        ours = "gpu" if gpus else "cpu"
+        preset = self.preset or ("paper" if inherited.get("preset") == "paper" else ours)
+        if preset != inherited.get("preset"):
+            inherited.pop("ppo", None)  # they were sized for other hardware
+        hardware = {"preset": preset, "gpus": gpus}
+        chosen = build(type(self), inherited, *given, hardware)
+        return [*chosen.presets(), inherited, chosen.warm_start() if self.init else {}, hardware]
 
     def check(self) -> None:
         if self.gpus and self.gpus > (count := count_gpus()) and not os.environ.get("RAY_ADDRESS"):
@@ -80,10 +133,18 @@ class Training(Settings):
         if self.ppo.minibatches > self.ppo.envs * self.ppo.rollout:
             raise UserError("ppo.minibatches is more than the ppo.envs x ppo.rollout samples of a rollout.")
         if self.resume:
-            stored = flatten(self._stored())
-            for key, value in flatten(asdict(self)).items():
-                if key not in RESUMABLE and value != stored.get(key, value):
-                    raise UserError(f"A resumed run keeps its {key}={stored[key]}. It may change {RESUMABLE[1:]}.")
+            before, now = (flatten(one.to_config()) for one in (build(type(self), self._stored()), self))
+            for key in before | now:
+                if key not in (*RESUMABLE, *NOT_STORED) and before.get(key) != now.get(key):
+                    raise UserError(
+                        f"A resumed run keeps its {key}={before.get(key)}. It may change {', '.join(RESUMABLE)}. "
+                        f"To change more, start a new run from it with init={self.resume}"
+                    )
+
+    def to_stored(self) -> dict[str, Any]:
+        """The run's config.yaml."""
+        config = self.to_config() | {"steps": self.budget}
+        return config | {key: getattr(type(self), key) for key in NOT_STORED if key in config}
 
     @property
     def budget(self) -> int | None:
@@ -96,14 +157,33 @@ class Training(Settings):
     def processes(self) -> int:
         return self.gpus or self.workers or 1
 
+    def worker_seed(self, rank: int, steps: int = 0) -> int:
+        """Differs between workers, and between the stretches of a run that is resumed after `steps`."""
+        from numpy.random import SeedSequence  # a mistyped key should not wait for NumPy
+
+        return int(SeedSequence([self.seed, rank, steps]).generate_state(1)[0] >> 1)
+
     def _stored(self) -> dict[str, Any]:
-        folder = find_run(str(self.resume))
-        stored = read_yaml(Path(folder, "config.yaml"))
-        if stored.get("command") != self.command:
-            raise UserError(f"{self.resume} is a run of {stored.get('command')}, not of {self.command}.")
-        if not (folder / CHECKPOINT).is_file():
-            raise UserError(f"{self.resume} has no {CHECKPOINT} to resume from.")
-        return stored
+        folder = self._own_kind(str(self.resume))
+        stored = read_yaml(folder / CONFIG)
+        # A run that was stopped before its first checkpoint starts again. One that has a result must not.
+        if (folder / SUMMARY).is_file() and not find_checkpoint(str(self.resume)):
+            raise UserError(
+                f"{self.resume} has no {CHECKPOINT} to resume from. To train on from it: init={self.resume}"
+            )
+        return {key: value for key, value in stored.items() if key not in NOT_STORED}
+
+    def _inherited(self) -> dict[str, Any]:
+        folder = self._own_kind(str(self.init))
+        for place in (Path.cwd(), folder / user_code.CODE):
+            user_code.search(place)
+        return {key: value for key, value in standalone_config(folder).items() if key not in NOT_INHERITED}
+
+    def _own_kind(self, run: str) -> Path:
+        folder = find_run(run)
+        if (command := read_yaml(folder / CONFIG).get("command")) != self.command:
+            raise UserError(f"{run} is a run of {command}, not of {self.command}.")
+        return folder
 
 
 @cache

@@ -1,14 +1,19 @@
 """Isaac Lab environments as sources of rollouts."""
 
-from collections.abc import Callable
+import warnings
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from sinew.datamodules.rollouts import Observation, Step
+from sinew.conf.training import Training
+from sinew.datamodules.rollouts import Observation, Pool, Rollouts, Source, Step
+from sinew.tasks.physics.scene import close_env
+from sinew.tasks.physics.solver import count_overflows
 
 LIMIT = 1e4  # on observations and rewards, which are of order one unless the physics has blown up
+OVERFLOW = "MuJoCo-Warp had no room for some contacts or constraints, and dropped them. Raise physics.contacts."
 
 
 class IsaacSource:
@@ -31,19 +36,29 @@ class IsaacSource:
         observation = _observation(groups)
         final = observation["critic"]
         if "final_obs" in extras:  # popped, or it would linger into steps with no reset
-            final = torch.where(done[:, None], _observation(extras.pop("final_obs"))["critic"], final)
-        sound = reward.abs() < LIMIT
+            final = torch.where(done[:, None], _critic(extras.pop("final_obs")), final)
+        sound = self.is_sound(reward)
         self.blowups += (~sound).sum()
         if self.env.cfg.is_finite_horizon:
             terminated = done
         return Step(observation, torch.where(sound, reward, 0.0), terminated | ~sound, done | ~sound, final)
 
-    def end_rollout(self, pool: Callable[[Tensor], Tensor]) -> dict[str, float]:
-        figures = {"blowups": pool(self.blowups.clone()).item()}
+    def is_sound(self, reward: Tensor) -> Tensor:
+        return reward.abs() < LIMIT
+
+    def reward_by_term(self) -> Tensor:
+        """Of the last step, per second, shape (envs, terms)."""
+        return self.env.reward_manager._step_reward.nan_to_num(0, 0, 0)
+
+    def end_rollout(self, pool: Pool) -> dict[str, float]:
+        blowups, overflows = pool(torch.stack([self.blowups, count_overflows().to(self.blowups)])).tolist()
+        if overflows:
+            warnings.warn(OVERFLOW, stacklevel=1)
+        metrics = {"blowups": blowups, "overflows": overflows}
         if rewards := getattr(self.env, "reward_manager", None):
-            means = rewards._step_reward.nan_to_num(0, 0, 0).mean(0).tolist()  # of the last step, per second
-            figures |= {f"reward/{name}": mean for name, mean in zip(rewards.active_terms, means, strict=True)}
-        return figures
+            means = self.reward_by_term().mean(0).tolist()
+            metrics |= {f"reward/{name}": mean for name, mean in zip(rewards.active_terms, means, strict=True)}
+        return metrics
 
     def state_dict(self) -> dict[str, Any]:
         return {"counter": self.env.common_step_counter}
@@ -52,54 +67,49 @@ class IsaacSource:
         self.env.common_step_counter = state["counter"]
 
 
-class LocoSource(IsaacSource):
-    """Our velocity task. It keeps the actor's history, and presents the gait's second half mirrored, as its first."""
+class IsaacDataModule(Rollouts):
+    """Starts its environment when it is first needed, and closes it when training ends."""
 
-    def __init__(self, env: Any) -> None:
-        super().__init__(env)
-        self.layout = layout = env.layout
-        self.frames = torch.zeros(env.num_envs, layout.history, layout.frame, device=env.device)  # a ring
-        self.slots = (torch.arange(layout.history)[:, None] - torch.tensor(layout.taps)).to(env.device) % layout.history
-        self.newest = 0
-        mirrors = layout.inputs * len(layout.taps), layout.critic, ["last_action"]
-        self.policy_mirror, self.critic_mirror, self.action_mirror = (layout.mirror(n).to(env.device) for n in mirrors)
+    def __init__(self, settings: Training, device: str | None = None, seed: int | None = None) -> None:
+        """By default the device is the Trainer's, and each of its processes has a seed of its own."""
+        super().__init__(steps=settings.ppo.rollout)
+        self.training, self.device, self.seed = settings, device, seed
 
-    def reset(self) -> Observation:
-        observation = super().reset()
-        self.frames[:] = observation["policy"][:, None]
-        return self._present(observation)
+    def start_env(self, device: str, seed: int) -> Any:
+        raise NotImplementedError
 
-    def step(self, action: Tensor) -> Step:
-        step = super().step(self.action_mirror(action, self.flip) if self.layout.mirrored else action)
-        frame = step.observation["policy"]
-        self.newest = (self.newest + 1) % self.layout.history
-        self.frames[:, self.newest] = frame
-        ended = step.done.nonzero()[:, 0]
-        self.frames[ended] = frame[ended, None]  # as a runner does at its start
-        observation = self._present(step.observation)
-        final = observation["critic"]
-        if len(ended):
-            final = self.critic_mirror(step.final, self.layout.flip(step.final)) if self.layout.mirrored else step.final
-        return step._replace(observation=observation, final=final)
+    def make_source(self) -> Source:
+        return IsaacSource(self.env)
 
-    def end_rollout(self, pool: Callable[[Tensor], Tensor]) -> dict[str, float]:
-        error = self.env.command.mean_error.nan_to_num(0, 0, 0)[:, :2].norm(dim=1).mean().item()
-        return super().end_rollout(pool) | {"train/velocity_error": error} | self.env.curriculum.advance(pool)
+    @cached_property
+    def env(self) -> Any:
+        trainer, settings = self.trainer, self.training
+        device = str(trainer.strategy.root_device) if trainer else "cuda:0" if settings.gpus else "cpu"
+        seed = settings.worker_seed(trainer.global_rank if trainer else 0) if self.seed is None else self.seed
+        return self.start_env(self.device or device, seed)
 
-    def state_dict(self) -> dict[str, Any]:
-        return self.env.curriculum.state_dict()
+    def setup(self, stage: str) -> None:
+        assert self.trainer
+        if "env" in vars(self) and self.device is None:  # it started before the Trainer said where this process runs
+            elsewhere = torch.device(self.env.device) != self.trainer.strategy.root_device
+            if elsewhere or self.trainer.world_size > 1 or self.env._is_closed:
+                self.teardown(stage)
+        self.source = self.make_source()
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.env.curriculum.load_state_dict(state)
-
-    def _present(self, observation: Observation) -> Observation:
-        policy, critic = self.frames.index_select(1, self.slots[self.newest]).flatten(1), observation["critic"]
-        if self.layout.mirrored:
-            self.flip = self.layout.flip(policy)
-            policy, critic = self.policy_mirror(policy, self.flip), self.critic_mirror(critic, self.flip)
-        return {"policy": policy, "critic": critic}
+    def teardown(self, stage: str) -> None:
+        env = vars(self).pop("env", None)
+        if env is not None and not env._is_closed:
+            close_env()
+        self.observation = None
 
 
 def _observation(groups: dict[str, Tensor]) -> Observation:
-    chosen = {"policy": groups["policy"], "critic": groups.get("critic", groups["policy"])}
-    return {key: value.flatten(1).nan_to_num().clamp_(-LIMIT, LIMIT) for key, value in chosen.items()}
+    return {"policy": _bounded(groups["policy"]), "critic": _critic(groups)}
+
+
+def _critic(groups: dict[str, Tensor]) -> Tensor:
+    return _bounded(groups.get("critic", groups["policy"]))
+
+
+def _bounded(values: Tensor) -> Tensor:
+    return values.flatten(1).nan_to_num().clamp_(-LIMIT, LIMIT)

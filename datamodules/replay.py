@@ -1,137 +1,49 @@
-"""Cuts joint logs into windows, and sets stretches of time aside for model selection and for the final figures."""
+"""Rollouts of the replay task, and the score that its policies are chosen by."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Self
+from dataclasses import replace
 
-import numpy as np
-from scipy.signal import correlate
+from sinew.conf.refine import TrainRs
+from sinew.conf.robot import Robot
+from sinew.datamodules.isaac import IsaacDataModule, IsaacSource
+from sinew.datamodules.split import Split
+from sinew.tasks.physics.scene import start_env
+from sinew.tasks.replay.env import ReplayEnv
+from sinew.tasks.replay.env_cfg import NOISE, SHARPNESS, ReplayEnvCfg
+from sinew.tasks.rs.model import RsModel
+from sinew.tasks.rs.policy import RsPolicy
+from sinew.tasks.rs.reference import Replay
+from sinew.tasks.rs.windows import rms
 
-from sinew.conf.errors import UserError
-from sinew.datamodules.logs.log import JointLog
-from sinew.tasks.refine.windows import LEAD, SAMPLES, SECONDS, STEP, STEPS, Windows, rms
-
-VERSION = 1
-STRETCH = 2  # windows that go to one side together
-MIN_SECONDS = 6  # of distinct motion
-TEST_SHARE = 0.25
-VALIDATION_SHARE = 0.125
-MAX_TRAIN = 512  # windows; more of them teach these small models nothing new
-MAX_VALIDATION = 32
-MATCH_STEP = 0.02  # s, of the clock on which logs are compared
-MATCH = 0.98  # correlation of targets above which one log repeats another
-MATCH_MEMORY = 8  # distinct logs that a new one is compared with, which keeps the time linear
+EXPONENT = 0.25  # of the reward's kernel at the error that is left, which makes it steepest near there
 
 
-@dataclass
-class Split:
-    train: Windows  # fitted to
-    validation: Windows  # picks among fits
-    test: Windows  # gives the figures, and nothing else
+class ReplayDataModule(IsaacDataModule):
+    def __init__(
+        self,
+        settings: TrainRs,
+        robot: Robot,
+        rs: RsModel,
+        windows: Split,
+        device: str | None = None,
+        seed: int | None = None,
+    ) -> None:
+        """`rs` is the model that training starts from."""
+        super().__init__(settings, device, seed)
+        self.settings, self.robot, self.rs, self.windows = settings, robot, rs, windows
+        self.reference = Replay(robot, settings.tilt)
 
-    def save(self, path: Path) -> None:
-        arrays = {f"{side}/{key}": value for side, part in vars(self).items() for key, value in vars(part).items()}
-        np.savez(path, version=VERSION, **arrays)
+    def validation_error(self, policy: RsPolicy | None) -> float:
+        """The RMSE in rad, in plain MuJoCo, on windows that are not trained on."""
+        return rms(self.reference.error(self.windows.validation, replace(self.rs, policy=policy)))
 
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        if not path.is_file():
-            raise UserError(f"{path} is missing, so this run cannot go on. Start a new one.")
-        with np.load(path) as saved:
-            if saved["version"] != VERSION:
-                raise UserError(f"{path} was written by another release of Sinew. Start a new run.")
-            return cls(*(Windows(*(saved[f"{s.name}/{k.name}"] for k in fields(Windows))) for s in fields(cls)))
+    def start_env(self, device: str, seed: int) -> ReplayEnv:
+        settings, sharpness, noise = self.settings, SHARPNESS, NOISE
+        if settings.method == "rs":
+            squares = len(self.rs.joints) * self.validation_error(self.rs.policy) ** 2
+            sharpness, noise = EXPONENT / (squares + 1e-9), (0.0, 0.0)
+        cfg = ReplayEnvCfg(seed=seed, log_episodes=False)
+        cfg.configure(self.robot, self.rs, settings.ppo.envs, device, sharpness, noise, settings.tilt)
+        return start_env(lambda cfg: ReplayEnv(cfg, rs=self.rs, windows=self.windows.train), cfg)
 
-
-def cut(logs: Sequence[JointLog]) -> Windows:
-    """Every whole window of `logs`, end to end."""
-    return _cut(logs, [0.0] * len(logs))[0]
-
-
-def split(logs: Sequence[JointLog], test_logs: Sequence[JointLog] = ()) -> Split:
-    """Deal whole stretches, slow and fast. Logs that repeat an excitation give the same part of it to each side."""
-    for log in test_logs:
-        if any(np.array_equal(log.position, other.position) for other in logs):
-            raise UserError(f"test_logs= has {log.source}, which is also in logs=. Leave it out of one of them.")
-    windows, slots = _cut(logs, _clock(logs))
-    distinct, slots = np.unique(slots, return_inverse=True)
-    if len(distinct) * SECONDS < MIN_SECONDS:
-        raise UserError(
-            f"The logs hold {len(distinct)} whole seconds of distinct motion, too few to fit on some and test on "
-            f"others. Record at least {MIN_SECONDS} s, and better a minute: sinew collect"
-        )
-    stretches = slots // (STRETCH if len(distinct) >= 8 * STRETCH else 1)
-    tested = np.zeros(len(windows), bool) if test_logs else _deal(stretches, windows.speed, TEST_SHARE)
-    rest = windows[~tested]
-    validated = _deal(slots[~tested], rest.speed, VALIDATION_SHARE)
-    test = cut(test_logs) if test_logs else windows[tested]
-    return Split(rest[~validated].spread(MAX_TRAIN), rest[validated].spread(MAX_VALIDATION), test)
-
-
-def _deal(stretches: np.ndarray, speeds: np.ndarray, share: float) -> np.ndarray:
-    """A mask of the windows in an even number of stretches, evenly spaced from the slowest to the fastest."""
-    stretches = np.unique(stretches, return_inverse=True)[1]
-    order = np.argsort(np.bincount(stretches, speeds) / np.bincount(stretches), kind="stable")
-    count = 2 * max(1, round(share * len(order) / 2))
-    return np.isin(stretches, order[((np.arange(count) + 0.5) * len(order) / count).astype(int)])
-
-
-def _clock(logs: Sequence[JointLog]) -> list[float]:
-    """When each log starts on one clock, on which distinct logs follow each other and repeats coincide."""
-    starts, end = [0.0] * len(logs), 0.0
-    originals: list[tuple[np.ndarray, float]] = []
-    for index in sorted(range(len(logs)), key=lambda index: -logs[index].seconds):
-        log = logs[index]
-        target = log.target[(np.arange(0, log.seconds - log.dt / 2, MATCH_STEP) / log.dt).astype(int)]
-        for original, start in originals[-MATCH_MEMORY:]:
-            if (lag := _lag(original, target)) is not None:
-                starts[index] = start + lag
-                break
-        else:
-            starts[index] = end
-            originals.append((target, end))
-            end += np.ceil(log.seconds / SECONDS) * SECONDS
-    return starts
-
-
-def _lag(original: np.ndarray, target: np.ndarray) -> float | None:
-    """The time in `original` at which `target` starts, if most of it repeats `original`."""
-    original, target = original - original.mean(0), target - original.mean(0)
-    products = sum(correlate(one, other) for one, other in zip(original.T, target.T, strict=True))
-    energies = [
-        correlate(np.square(original).sum(1), np.ones(len(target))),
-        correlate(np.ones(len(original)), np.square(target).sum(1)),
-    ]
-    covered = energies[1] > energies[1].max() / 2
-    match = covered * 2 * products / (sum(energies) + 1e-9)
-    return float(match.argmax() - len(target) + 1) * MATCH_STEP if match.max() > MATCH else None
-
-
-def _cut(logs: Sequence[JointLog], starts: Sequence[float]) -> tuple[Windows, np.ndarray]:
-    """The windows that lie on the whole seconds of the clock, and which second each one is."""
-    parts, slots = [], []
-    for log, start in zip(logs, starts, strict=True):
-        last = start + log.seconds + log.dt / 2
-        for slot in range(int(np.ceil(start / SECONDS - 1e-6)), int(last / SECONDS)):
-            parts.append(_window(log, round((slot * SECONDS - start) / log.dt)))
-            slots.append(slot)
-    if not parts:
-        raise UserError(f"No log runs for {SECONDS:g} s without a gap, which is the length of one replay.")
-    return Windows.join(parts), np.array(slots)
-
-
-def _window(log: JointLog, row: int) -> Windows:
-    count = len(log.target)
-    rows = np.arange(-int(LEAD * STEP / log.dt) - 1, int(SECONDS / log.dt) + 2)
-    held = log.target[np.clip(row + rows, 0, count - 1)]
-    # The integral of a held target is piecewise linear, and its differences are the means over each step.
-    integral = (np.cumsum(held, axis=0, dtype=float) - held) * log.dt
-    edges = np.arange(-LEAD, STEPS + 1) * STEP
-    target = np.diff([np.interp(edges, rows * log.dt, joint) for joint in integral.T]).T / STEP
-    nearest = np.round(np.linspace(0, SECONDS, SAMPLES + 1)[1:] / log.dt).astype(int)
-    nearest = np.clip(nearest, 1, min(int(SECONDS / log.dt + 1e-6), count - 1 - row))
-    speed = rms(np.diff(target[LEAD::10], axis=0)) / (10 * STEP)  # at 50 Hz, so that a log's rate does not count
-    start = np.stack([log.position[row], log.velocity[row]])
-    columns = (target.astype(np.float32), nearest * log.dt, log.position[row + nearest], start, log.kp, log.kd, speed)
-    return Windows(*(np.asarray(column)[None] for column in columns))
+    def make_source(self) -> IsaacSource:
+        return IsaacSource(self.env, stagger=False)

@@ -15,6 +15,9 @@ type Observation = dict[str, Tensor]
 type Act = Callable[[Observation], dict[str, Tensor]]
 """Gives `action`, and whatever else the learner wants kept."""
 
+type Pool = Callable[[Tensor], Tensor]
+"""Sums a tensor over all workers."""
+
 
 class Step(NamedTuple):
     observation: Observation  # to act on next: after the reset, where an episode ended
@@ -31,8 +34,8 @@ class Source(Protocol):
 
     def step(self, action: Tensor) -> Step: ...
 
-    def end_rollout(self, pool: Callable[[Tensor], Tensor]) -> dict[str, float]:
-        """Advance any curriculum, and give figures to log. `pool` sums a tensor over all workers."""
+    def end_rollout(self, pool: Pool) -> dict[str, float]:
+        """The metrics to log."""
 
     def state_dict(self) -> dict[str, Any]: ...
 
@@ -42,24 +45,30 @@ class Source(Protocol):
 class Rollouts(LightningDataModule):
     """One batch an epoch: a TensorDict (envs, steps) in TorchRL's layout."""
 
-    def __init__(self, source: Source, act: Act, steps: int) -> None:
+    source: Source
+
+    def __init__(self, source: Source | None = None, act: Act | None = None, steps: int = 24) -> None:
+        """Without `act`, the LightningModule's is used. A subclass may set `source` later, in `setup`."""
         super().__init__()
-        self.source, self.act, self.steps = source, act, steps
+        self.act, self.steps = act, steps
+        if source is not None:
+            self.source = source
         self.observation: Observation | None = None
-        self.figures: dict[str, float] = {}  # of the last rollout
+        self.metrics: dict[str, float] = {}  # of the last rollout
 
     def train_dataloader(self) -> "_Loader":
         return _Loader(self.collect)
 
     @torch.no_grad()
     def collect(self) -> TensorDict:
+        act = self.act or self.trainer.lightning_module.act  # type: ignore[union-attr]
         start, threads = perf_counter(), torch.get_num_threads()
         torch.set_num_threads(1)  # idle OpenMP threads spin, and would take the cores from the physics
         try:
             observation = self.observation or self.source.reset()
             now, then = [], []
             for _ in range(self.steps):
-                choice = self.act(observation)
+                choice = act(observation)
                 step = self.source.step(choice["action"])
                 now.append(observation | choice)
                 flags = {"reward": step.reward, "terminated": step.terminated, "done": step.done}
@@ -69,7 +78,7 @@ class Rollouts(LightningDataModule):
             torch.set_num_threads(threads)
         self.observation = observation
         batch = _stack(now).set("next", _stack(then))
-        self.figures = self.source.end_rollout(self._pool) | {"time/rollout": perf_counter() - start}
+        self.metrics = self.source.end_rollout(self._pool) | {"time/rollout": perf_counter() - start}
         return batch
 
     def state_dict(self) -> dict[str, Any]:

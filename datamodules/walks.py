@@ -15,7 +15,7 @@ import torch
 from lightning import LightningDataModule
 from tensordict import TensorDict
 
-from sinew.tasks.adapt.walk import Behaviour, Row, Walk
+from sinew.tasks.safebox.walk import Behaviour, Row, Walk
 
 SMOOTHING = 25  # steps; the learning curve's error is that of the velocity averaged over about a stride
 
@@ -28,7 +28,7 @@ class Walks(LightningDataModule):
         self.walk, self.behaviour, self.rollout, self.budget = walk, behaviour, rollout, budget or math.inf
         self.counts = Counter(steps=0, falls=0, box_exits=0, box_stops=0)
         self.path = torch.zeros(0, 2)  # one position for each step that the learner was given
-        self.figures: dict[str, float] = {}  # of the last batch
+        self.metrics: dict[str, float] = {}  # of the last batch
 
     def train_dataloader(self) -> "Walks":
         return self
@@ -44,7 +44,7 @@ class Walks(LightningDataModule):
         self.path = torch.cat([self.path, batch["position"]])
         errors = (batch["next_velocity"] - batch["command"])[:, :2].split(SMOOTHING)
         error = torch.stack([part.mean(0).norm() for part in errors]).mean().item()
-        self.figures = {"train/velocity_error": error, **{f"train/{k}": self.counts[k] for k in ("falls", "box_exits")}}
+        self.metrics = {"train/velocity_error": error, **{f"train/{k}": self.counts[k] for k in ("falls", "box_exits")}}
         yield batch
 
     def take(self, count: int) -> list[Row]:
@@ -100,7 +100,7 @@ class LiveWalks(Walks):
             if self.stop.is_set() or remaining <= self.walk.braking_steps:
                 self.walk.brake()
             row = self.next_row()
-            self.counts["late_steps"] = late + self.walk.robot.status.late  # type: ignore[attr-defined]
+            self.counts["late_steps"] = late + self.walk.robot.late_steps
             self.rows.put(row)
         if not self.walk.robot.fallen:  # stand still through the last update
             self.walk.robot.reset(pose=self.walk.controller.home)

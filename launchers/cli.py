@@ -1,5 +1,6 @@
 """The `sinew` command. It imports a command's code only once its settings have been accepted."""
 
+import errno
 import gc
 import os
 import sys
@@ -8,6 +9,8 @@ from pkgutil import resolve_name
 
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.settings import parse
+from sinew.launchers.help import describe
+from sinew.launchers.signals import Interrupted, interruptible
 
 # Read at import by the libraries they address, and inherited by workers.
 ENVIRONMENT = {
@@ -20,28 +23,29 @@ ENVIRONMENT = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RL_WARNINGS": "0",  # or TorchRL asks for a newer PyTorch than Isaac Lab pins
 }
+DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM
 
 
 @dataclass(frozen=True)
 class Command:
     job: str
     schema: str  # under sinew.conf
-    function: str  # under sinew.launchers
+    function: str  # the name of its function, and of that one's module under sinew.launchers.commands
     positional: str | None = None  # the key that a bare first word sets
 
 
 COMMANDS = {
-    "train-rs": Command("joint logs -> RS model", "refine:TrainRs", "refine.train:train_rs"),
-    "train-loco": Command("robot and RS model -> policy", "loco:TrainLoco", "loco:train_loco"),
-    "adapt": Command("policy and changed robot -> adapted policy", "adapt:Adapt", "adapt.command:adapt"),
-    "collect": Command("excite a robot and write joint logs", "refine:Collect", "refine.collect:collect"),
-    "eval": Command("score runs", "evaluate:Eval", "evaluate.command:evaluate", "run"),
-    "play": Command("watch or drive a policy", "evaluate:Play", "evaluate.play:play", "run"),
-    "export": Command("write a policy for Unitree's runner", "tools:Export", "export:export", "run"),
-    "new-robot": Command("MJCF or URDF -> robot YAML", "new_robot:NewRobot", "new_robot.command:new_robot", "file"),
-    "serve-robot": Command("a simulated Go2 on DDS", "go2:ServeRobot", "go2.serve:serve_robot"),
-    "sweep": Command("seeds and settings on Ray Tune", "sweep:Sweep", "sweep:sweep", "command"),
-    "ui": Command("the MLflow UI, on localhost", "tools:Ui", "tracking:ui"),
+    "train-rs": Command("joint logs -> RS model", "refine:TrainRs", "train_rs"),
+    "train-loco": Command("robot and RS model -> policy", "loco:TrainLoco", "train_loco"),
+    "adapt": Command("policy and changed robot -> adapted policy", "adapt:Adapt", "adapt"),
+    "collect": Command("excite a robot and write joint logs", "refine:Collect", "collect"),
+    "eval": Command("score runs", "evaluate:Eval", "evaluate", "run"),
+    "play": Command("watch or drive a policy", "evaluate:Play", "play", "run"),
+    "export": Command("write a policy for Unitree's runner", "tools:Export", "export", "run"),
+    "new-robot": Command("MJCF or URDF -> robot YAML", "new_robot:NewRobot", "new_robot", "file"),
+    "serve-robot": Command("a simulated Go2 on DDS", "connection:ServeRobot", "serve_robot"),
+    "sweep": Command("seeds and settings on Ray Tune", "sweep:Sweep", "sweep", "command"),
+    "ui": Command("the MLflow UI, on localhost", "tools:Ui", "ui"),
 }
 
 
@@ -52,29 +56,19 @@ def set_environment() -> None:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps a Ray of our own on loopback
 
 
-def run(name: str, words: list[str]) -> None:
+def run(name: str, overrides: list[str]) -> None:
     if name not in COMMANDS:
         raise UserError(f"Unknown command '{name}'. {nearest(name, COMMANDS)}")
     command = COMMANDS[name]
     schema = resolve_name(f"sinew.conf.{command.schema}")
-    if "--help" in words or "-h" in words:
-        print(f"sinew {name} key=value ...: {command.job}\n\n{_describe(schema)}")
+    if "--help" in overrides or "-h" in overrides:
+        print(f"sinew {name} key=value ...: {command.job}\n\n{describe(schema)}")
         return
-    if command.positional and words and "=" not in words[0]:
-        words = [f"{command.positional}={words[0]}", *words[1:]]
-    settings = parse(schema, words)
+    if command.positional and overrides and "=" not in overrides[0]:
+        overrides = [f"{command.positional}={overrides[0]}", *overrides[1:]]
+    settings = parse(schema, overrides)
     gc.set_threshold(200_000, 20, 100)  # the default has it walk the libraries' objects again and again as they load
-    resolve_name(f"sinew.launchers.{command.function}")(settings)
-
-
-def _describe(schema: type) -> str:
-    """The schema's fields as they stand in the source, where each has its default and a comment."""
-    import inspect
-    import re
-
-    owners = [owner for owner in schema.__mro__ if owner is not object]
-    lines = [line.strip() for owner in owners for line in re.findall(r"(?m)^    \w+: .*$", inspect.getsource(owner))]
-    return "\n".join(f"  {line}" for line in lines)
+    resolve_name(f"sinew.launchers.commands.{command.function}:{command.function}")(settings)
 
 
 def main() -> None:
@@ -84,12 +78,21 @@ def main() -> None:
         print("\n".join(f"  {name:12} {command.job}" for name, command in COMMANDS.items()))
         return
     try:
-        run(sys.argv[1], sys.argv[2:])
+        with interruptible():
+            run(sys.argv[1], sys.argv[2:])
     except UserError as error:
         print(f"sinew: {error}", file=sys.stderr)
         sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    except OSError as error:
+        if error.errno not in DISK_ERRORS:
+            raise
+        print(
+            f"sinew: Cannot use {error.filename or 'the disk'}: {error.strerror}. What was saved is whole.",
+            file=sys.stderr,
+        )
+        sys.exit(2)
+    except KeyboardInterrupt as error:
+        sys.exit(error.status if isinstance(error, Interrupted) else 130)
 
 
 if __name__ == "__main__":

@@ -1,29 +1,26 @@
 """Training on Ray: Ray Train runs Lightning's DDP, with one Isaac Lab environment in each worker.
 
-Workers share no folder with the run. Inputs, figures and checkpoints pass through one small actor beside the launcher.
+Workers share no folder with the run. Inputs, metrics and checkpoints pass through one small actor beside the launcher.
 """
 
 import io
-import logging
 import os
-import signal
 import socket
 import sys
-import threading
 import time
 import traceback
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-import psutil
 import ray
 import torch.distributed
+from lightning.pytorch.loggers import Logger
+from lightning.pytorch.utilities import rank_zero_only
 from ray.train import FailureConfig, RunConfig, ScalingConfig
 from ray.train.backend import Backend
 from ray.train.collective import broadcast_from_rank_zero
@@ -35,8 +32,11 @@ from sinew.conf.errors import UserError
 from sinew.conf.runs import CHECKPOINT
 from sinew.conf.training import Training
 from sinew.launchers.cli import ENVIRONMENT
-from sinew.launchers.mailbox import Mailbox, RemoteLink
-from sinew.launchers.worker import Build, Worker, train, worker_seed
+from sinew.launchers.queue import RunQueue
+from sinew.launchers.ray_session import in_background, ray_session
+from sinew.launchers.run_folder import OUTPUTS
+from sinew.launchers.tracking.logger import MetricsLogger
+from sinew.launchers.worker import Build, Worker, train
 
 if TYPE_CHECKING:
     from sinew.launchers.fit import Run
@@ -44,31 +44,33 @@ if TYPE_CHECKING:
 RESTARTS = 5
 SILENCE = 900.0  # s without a word from the workers, kernel compilation included, before the run gives up
 MOST_THREADS = 16  # a worker, on a cluster
-OUTPUTS = ("checkpoints", "policy", "report")  # of a run folder, which workers do not need
 
 
-@contextmanager
-def ray_session(cpus: int) -> Iterator[bool]:
-    """Join the cluster at RAY_ADDRESS, or start a Ray of our own on loopback. Yields whether it is our own."""
-    address = os.environ.get("RAY_ADDRESS")
-    own = {} if address else {"num_cpus": cpus, "include_dashboard": False, "object_store_memory": 2**28}
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    before = set(psutil.Process().children(recursive=True))
-    try:
-        ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **own)
-    except (ConnectionError, ValueError) as error:
-        raise UserError(f"Cannot reach Ray at RAY_ADDRESS={address}: {error}") from None
-    for number, handler in handlers.items():  # Ray's would exit without saving
-        signal.signal(number, handler)
-    try:
-        yield not address
-    finally:
-        started = set(psutil.Process().children(recursive=True)) - before
-        ray.shutdown()
-        for process in started:  # Ray leaves its workers to notice by themselves
-            with suppress(psutil.Error):
-                process.kill()
-        psutil.wait_procs(started, timeout=3)
+class RemoteLauncher(MetricsLogger):
+    """The run as a Ray worker sees it: what is logged or stored here goes through the queue."""
+
+    def __init__(self, queue: Any, folder: Path) -> None:
+        super().__init__()
+        self.queue, self.folder, self.answer = queue, folder, None
+
+    @property
+    def loggers(self) -> list[Logger]:
+        return [self]
+
+    @property
+    def save_dir(self) -> str:
+        return str(self.folder)
+
+    @rank_zero_only
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        self.answer = self.queue.put.remote("metrics", {key: float(value) for key, value in metrics.items()})
+
+    def store(self, path: Path, content: bytes | None) -> None:
+        ray.get(self.queue.put.remote("file", (path, content)))
+
+    def should_stop(self) -> bool:
+        """As of the last metrics, whose answer has long come, so that no worker waits on the queue."""
+        return self.answer is not None and ray.get(self.answer)
 
 
 class OwnGroup(Backend):
@@ -84,17 +86,17 @@ class OwnGroupConfig(TorchConfig):
 
 
 def train_on_ray(build: Build[Any], run: "Run") -> None:
-    settings, cores = run.settings, len(os.sched_getaffinity(0))
+    settings, cwd, cores = run.settings, Path.cwd(), len(os.sched_getaffinity(0))
     with ray_session(max(cores, settings.processes)) as own, TemporaryDirectory() as storage:
         threads = max(1, cores // settings.processes) if own else _cluster_threads(settings)
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         checkpoint = (run.folder / CHECKPOINT).read_bytes() if run.steps else None
-        actor = ray.remote(num_cpus=0, scheduling_strategy=here)(Mailbox)
-        mailbox = actor.remote(_pack(run.folder), checkpoint, run.steps)
+        actor = ray.remote(num_cpus=0, scheduling_strategy=here)(RunQueue)
+        queue = actor.remote(_pack(run.folder), checkpoint, run.steps)
         loopback = {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"} if own else {}
         environment = ENVIRONMENT | loopback | {"OMP_NUM_THREADS": str(threads)}
         trainer = TorchTrainer(
-            lambda: _work(build, settings, mailbox),
+            lambda: _work(build, settings, queue, cwd),
             torch_config=OwnGroupConfig(),
             scaling_config=ScalingConfig(
                 num_workers=settings.processes, use_gpu=bool(settings.gpus), resources_per_worker={"CPU": threads}
@@ -106,61 +108,65 @@ def train_on_ray(build: Build[Any], run: "Run") -> None:
                 worker_runtime_env={"env_vars": environment},
             ),
         )
-        _supervise(run, mailbox, _in_background(trainer.fit))
+        _supervise(run, queue, in_background(trainer.fit))
 
 
-def _supervise(run: "Run", mailbox: Any, training: Future[Any]) -> None:
-    """Pass the workers' letters to the run until they are done."""
+def _supervise(run: "Run", queue: Any, training: Future[Any]) -> None:
+    """Pass the workers' messages to the run until they are done."""
     heard, working = time.monotonic(), False
     while True:
         finished = training.done()
-        for kind, content in ray.get(mailbox.collect.remote(run.signal is not None)):
+        for kind, content in ray.get(queue.drain.remote(run.should_stop())):
             heard = time.monotonic()
             if kind == "error":
                 raise UserError(content)
             if kind == "start" and working:
                 print(f"A worker was lost. Going on from the checkpoint at {content:,} steps.", file=sys.stderr)
             working = kind != "start"
-            if kind == "row":
-                run.record(content)
-            elif kind == "checkpoint":
-                run.save(content)
+            if kind == "metrics":
+                for logger in run.loggers:
+                    logger.log_metrics(content)
+            elif kind == "file":
+                run.store(*content)
             elif kind == "end":
                 return
         if finished:
             raise UserError(f"The workers were lost {RESTARTS + 1} times. The last time: {training.exception()}")
-        if run.signal and not working:
+        if run.should_stop() and not working:
             return
         if time.monotonic() - heard > SILENCE:
             raise UserError(f"No worker has answered for {SILENCE / 60:.0f} minutes. Free: {ray.available_resources()}")
         time.sleep(0.25)
 
 
-def _work(build: Build[Any], settings: Training, mailbox: Any) -> None:
+def _work(build: Build[Any], settings: Training, queue: Any, cwd: Path) -> None:
     rank = ray.train.get_context().get_world_rank()
-    inputs, checkpoint, steps = ray.get(mailbox.start.remote())
+    inputs, checkpoint, steps = ray.get(queue.start.remote())
     if rank == 0:
-        mailbox.post.remote("start", steps)
+        queue.put.remote("start", steps)
+    if cwd.is_dir():  # so that the user's code finds its files, on a machine that has them
+        os.chdir(cwd)
     try:
         with TemporaryDirectory() as scratch:
             folder = Path(scratch)
             zipfile.ZipFile(io.BytesIO(inputs)).extractall(folder)
-            resume = folder / "last.ckpt"
-            resume.write_bytes(checkpoint or b"")
+            if checkpoint:
+                (folder / CHECKPOINT).parent.mkdir()
+                (folder / CHECKPOINT).write_bytes(checkpoint)
             _join_group(rank, settings)
-            worker = Worker(folder, str(get_device()), rank, worker_seed(settings.seed, rank, steps))
+            worker = Worker(folder, str(get_device()), rank, settings.worker_seed(rank, steps))
             # Buffers are pooled by the module itself: DDP would copy the first worker's over the rest.
             strategy = RayDDPStrategy(broadcast_buffers=False, gradient_as_bucket_view=True)
             devices = [device.index for device in get_devices()] if settings.gpus else 1
             parallel = {"strategy": strategy, "environment": RayLightningEnvironment(), "devices": devices}
-            train(build, settings, worker, RemoteLink(mailbox), resume if checkpoint else None, **parallel)
+            train(build, settings, worker, RemoteLauncher(queue, folder), **parallel)
     except Exception as error:
         if not _lost_peer(error):  # anything else would only happen again
             text = str(error) if isinstance(error, UserError) else f"Worker {rank} failed:\n{traceback.format_exc()}"
-            ray.get(mailbox.post.remote("error", text))
+            ray.get(queue.put.remote("error", text))
         raise
     if rank == 0:
-        ray.get(mailbox.post.remote("end", None))
+        ray.get(queue.put.remote("end", None))
 
 
 def _join_group(rank: int, settings: Training) -> None:
@@ -211,17 +217,3 @@ def _pack(folder: Path) -> bytes:
             if path.relative_to(folder).parts[0] not in OUTPUTS:
                 archive.write(path, path.relative_to(folder))
     return buffer.getvalue()
-
-
-def _in_background(job: Any) -> Future[Any]:
-    """On a daemon thread: off the main one Ray leaves Ctrl-C to us, and an executor's would be waited for at exit."""
-    future: Future[Any] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result(job())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return future

@@ -1,8 +1,7 @@
 """The folder that a command writes, and the lines that it ends with."""
 
-import csv
 import json
-import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +10,14 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from sinew.conf.errors import UserError
+from sinew.conf.files import atomic
+from sinew.conf.runs import CONFIG, SUMMARY
+
+LOCK = ".lock"
+STARTING = ".starting"  # marks a folder whose run was stopped before it had all its inputs, and may start again
 
 
 def new_folder(out: str | None, label: str) -> Path:
@@ -19,53 +25,44 @@ def new_folder(out: str | None, label: str) -> Path:
     try:
         if out is None:
             Path("runs").mkdir(exist_ok=True)
-            folder = Path(mkdtemp(prefix=f"{datetime.now():%Y%m%d-%H%M%S}-{label}-", dir="runs"))
+            folder = Path(mkdtemp(prefix=f"{datetime.now():%Y%m%d-%H%M%S}-{file_name(label)}-", dir="runs"))
             folder.chmod(folder.parent.stat().st_mode)
         else:
             folder = Path(out).expanduser()
             folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UserError(f"Cannot create the folder {error.filename}: {error.strerror}.") from None
-    if any(folder.iterdir()):
-        resume = f", or continue it with resume={out}" if (folder / "checkpoints").is_dir() else ""
+    if {path.name for path in folder.iterdir()} - {LOCK} and not (folder / STARTING).exists():
+        resume = f", or continue it with resume={out}" if (folder / CONFIG).is_file() else ""
         raise UserError(f"out={out} is not empty. Name a new folder{resume}.")
     return folder.resolve()
 
 
+def file_name(text: str) -> str:
+    """The user's text as part of one file's name."""
+    return re.sub(r"[^\w-]", "_", text)[:60].lstrip("-")
+
+
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a name to write to. It replaces `path` only once it is whole and on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".partial-{path.name}")
+def locked(folder: Path) -> Iterator[None]:
     try:
-        yield aside
-        with aside.open("rb") as file:
-            os.fsync(file.fileno())
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
+        lock = FileLock(folder / LOCK, timeout=0).acquire()
+    except Timeout:
+        raise UserError(f"{folder} is being trained by another process.") from None
+    with lock:
+        yield
 
 
-def write_summary(folder: Path, figures: Mapping[str, Any]) -> None:
-    with atomic(folder / "summary.json") as path:
-        path.write_text(json.dumps(dict(figures), indent=2) + "\n")
+def write_summary(folder: Path, metrics: Mapping[str, Any]) -> None:
+    with atomic(folder / SUMMARY) as path:
+        path.write_text(json.dumps(dict(metrics), indent=2) + "\n")
 
 
-def read_rows(folder: Path) -> list[dict[str, float]]:
-    """The figures of each iteration of a run."""
-    path = folder / "metrics.csv"
-    if not path.is_file():
-        return []
-    with path.open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    return [{key: (int if key == "steps" else float)(value) for key, value in row.items() if value} for row in rows]
-
-
-def conclude(figures: Mapping[str, Any], folder: Path, *next_command: str) -> None:
+def conclude(metrics: Mapping[str, Any], folder: Path, *next_command: str) -> None:
     """Print the result, its folder and the command that comes next."""
-    width = max(map(len, figures), default=0)
+    width = max(map(len, metrics), default=0)
     print()
-    for name, value in figures.items():
+    for name, value in metrics.items():
         print(f"  {name:{width}}  {value:.4g}" if isinstance(value, float) else f"  {name:{width}}  {value}")
     print(f"\nWritten to {folder}")
     if next_command:

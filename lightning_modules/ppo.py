@@ -2,10 +2,10 @@
 
 import math
 from time import perf_counter
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import torch
-from lightning import LightningModule
+from lightning.pytorch.core.optimizer import LightningOptimizer
 from tensordict import TensorDict
 from tensordict.nn import ProbabilisticTensorDictModule, TensorDictModule
 from torch import Tensor, nn
@@ -14,10 +14,13 @@ from torchrl.objectives.value import GAE
 
 from sinew.conf.errors import UserError
 from sinew.conf.training import PpoSettings
+from sinew.lightning_modules.budget import log_iteration
+from sinew.lightning_modules.learner import Learner
 from sinew.lightning_modules.networks import Normaliser
 
-RATES = 1e-5, 1e-2
-LOG_STDS = math.log(1e-3), math.log(10.0)
+LOWEST_RATE, HIGHEST_RATE = 1e-5, 1e-2
+LOWEST_STD, HIGHEST_STD = 1e-3, 10.0
+UNIT_ENTROPY = 0.5 * math.log(2 * math.pi * math.e)  # of a Gaussian whose deviation is one
 
 
 class Gaussian(torch.distributions.Independent):
@@ -25,7 +28,14 @@ class Gaussian(torch.distributions.Independent):
         super().__init__(torch.distributions.Normal(loc, scale, validate_args=False), 1, validate_args=False)
 
 
-class Ppo(LightningModule):
+class Estimators(NamedTuple):
+    """TorchRL's modules, in a tuple so that their constants stay out of checkpoints."""
+
+    loss: ClipPPOLoss
+    advantage: GAE
+
+
+class Ppo(Learner):
     """Trains `actor`, from `policy` observations to mean actions, and `critic`, from `critic` observations to values.
 
     A subclass changes what the actor is given (`mean`) or adds to what is minimised (`loss`).
@@ -36,11 +46,9 @@ class Ppo(LightningModule):
     ) -> None:
         """`normalise` gives the width of each observation, of `policy` and `critic`, that is to be standardised."""
         super().__init__()
-        self.automatic_optimization = False
         self.settings, self.actor, self.critic = settings, actor, critic
         self.log_std = nn.Parameter(torch.full((actions,), math.log(settings.std)))
         self.normalisers = nn.ModuleDict({key: Normaliser(width) for key, width in normalise.items()})
-        self.progress = 0.0  # share of the budget spent, which `fit` keeps up to date
         objective = ClipPPOLoss(
             ProbabilisticTensorDictModule(
                 ["loc", "scale"], ["action"], distribution_class=Gaussian, return_log_prob=True
@@ -48,7 +56,7 @@ class Ppo(LightningModule):
             TensorDictModule(self.value, ["critic"], ["state_value"]),
             clip_epsilon=settings.clip,
             clip_value=settings.clip if settings.clip_value else None,
-            entropy_coeff=settings.entropy,
+            entropy_bonus=False,  # added below: TorchRL's reads a value back from the device
             critic_coeff=settings.value_weight,
             loss_critic_type="l2",
             normalize_advantage=False,  # done below, over every worker's samples
@@ -56,7 +64,7 @@ class Ppo(LightningModule):
             functional=False,
         )
         gae = GAE(gamma=settings.gamma, lmbda=settings.lam, value_network=None, vectorized=False)
-        self.torchrl = objective, gae  # in a tuple, so that their constants stay out of checkpoints
+        self.torchrl = Estimators(objective, gae)
 
     def mean(self, batch: Any) -> Tensor:
         """Mean actions for a mapping of standardised observations."""
@@ -65,6 +73,13 @@ class Ppo(LightningModule):
     def loss(self, batch: TensorDict, losses: TensorDict) -> Tensor:
         """What a minibatch minimises. Whatever is added to `losses` is logged."""
         return losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]
+
+    def normaliser(self, key: str) -> Normaliser:
+        return cast(Normaliser, self.normalisers[key])
+
+    @property
+    def warming_up(self) -> bool:
+        return self.current_epoch < self.settings.warmup
 
     def value(self, observation: Tensor) -> Tensor:
         with self._precision():
@@ -99,21 +114,21 @@ class Ppo(LightningModule):
                 records.append(self._descend(batch, old_std))
         self._bound_std()
         # Only now, so that the update saw the inputs that the rollout did.
-        for key, normaliser in self.normalisers.items():
-            cast(Normaliser, normaliser).update(rollout[key].flatten(0, 1), self._average, self.trainer.world_size)
+        for key in self.normalisers:
+            self.normaliser(key).update(rollout[key].flatten(0, 1), self._average, self.trainer.world_size)
 
-        figures = {key: torch.stack([record[key] for record in records]).mean() for key in records[0]}
-        figures["reward/mean"] = rollout["next", "reward"].mean()
-        figures["episode/falls"] = rollout["next", "terminated"].float().mean()  # a step
-        figures["ppo/std"] = self.log_std.detach().exp().mean()
-        means = dict(zip(figures, self._average(torch.stack(list(figures.values()))).tolist(), strict=True))
+        metrics = {key: torch.stack([record[key] for record in records]).mean() for key in records[0]}
+        metrics["reward/mean"] = rollout["next", "reward"].mean()
+        metrics["episode/falls"] = rollout["next", "terminated"].float().mean()  # a step
+        metrics["ppo/std"] = self.log_std.detach().exp().mean()
+        means = dict(zip(metrics, self._average(torch.stack(list(metrics.values()))).tolist(), strict=True))
         if broken := [key for key, value in means.items() if not math.isfinite(value)]:
             raise UserError(f"Training stopped, since {', '.join(broken)} overflowed. The last checkpoint is sound.")
-        self._steer(means["ppo/kl"])
-        return means | {
-            "ppo/lr": self.trainer.optimizers[0].param_groups[0]["lr"],
-            "time/update": perf_counter() - start,
-        }
+        if not self.warming_up:
+            self._steer(means["ppo/kl"])
+        means |= {"ppo/lr": self.trainer.optimizers[0].param_groups[0]["lr"], "time/update": perf_counter() - start}
+        log_iteration(self, means)
+        return means
 
     @torch.no_grad()
     def prepare(self, rollout: TensorDict) -> dict[str, Tensor]:
@@ -121,7 +136,7 @@ class Ppo(LightningModule):
         steps = rollout.clone(False).update(self._standardise(rollout))
         steps["state_value"] = self.value(steps["critic"])
         steps["next", "state_value"] = self.value(self._standardise(rollout["next"])["critic"])
-        self.torchrl[1](steps)
+        self.torchrl.advantage(steps)
         advantage = steps["advantage"] - self._average(steps["advantage"].mean())
         steps["advantage"] = advantage / (self._average(advantage.square().mean()).sqrt() + 1e-8)
         steps["action_log_prob"] = Gaussian(steps["loc"], self.log_std.exp()).log_prob(steps["action"])
@@ -135,13 +150,17 @@ class Ppo(LightningModule):
         with self._precision():
             loc = self.mean(batch).float()
         batch["loc"], batch["scale"] = loc, std.expand_as(loc)
-        losses = self.torchrl[0](batch)
+        losses = self.torchrl.loss(batch)
+        losses["loss_entropy"] = -self.settings.entropy * (self.log_std + UNIT_ENTROPY).sum()
         loss = self.loss(batch, losses)
         with torch.no_grad():
             kl = ((std / old_std).log() + (old_std**2 + (loc - old_loc).square().mean(0)) / (2 * std**2) - 0.5).sum()
-        optimiser = self.trainer.optimizers[0]
+        optimiser = cast(LightningOptimizer, self.optimizers())
         optimiser.zero_grad()
         self.manual_backward(loss)
+        if self.warming_up:
+            self.actor.zero_grad()
+            self.log_std.grad = None
         # Apart, or the critic's large early gradients would shrink the actor's.
         for group in optimiser.param_groups:
             nn.utils.clip_grad_norm_(group["params"], self.settings.max_grad_norm, foreach=True)
@@ -154,7 +173,8 @@ class Ppo(LightningModule):
     @torch.no_grad()
     def _bound_std(self) -> None:
         start, final = self.settings.std, self.settings.std_final
-        self.log_std.clamp_(LOG_STDS[0], math.log(start + self.progress * (final - start)) if final else LOG_STDS[1])
+        ceiling = start + self.progress * (final - start) if final else HIGHEST_STD
+        self.log_std.clamp_(math.log(LOWEST_STD), math.log(ceiling))
 
     def _steer(self, kl: float) -> None:
         """Move the learning rate so that the next update changes the policy by about the target KL.
@@ -165,7 +185,7 @@ class Ppo(LightningModule):
             target *= ((self.settings.kl_final or target) / target) ** self.progress
             factor = min(max((target / max(kl, 1e-12)) ** 0.4, 0.5), 1.5)
             for group in self.trainer.optimizers[0].param_groups[: 1 if self.settings.critic_lr else 2]:
-                group["lr"] = min(max(group["lr"] * factor, RATES[0]), RATES[1])
+                group["lr"] = min(max(group["lr"] * factor, LOWEST_RATE), HIGHEST_RATE)
 
     def _standardise(self, observation: Any) -> dict[str, Tensor]:
         keys = [key for key in ("policy", "critic") if key in observation]

@@ -12,7 +12,7 @@ from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
 from sinew.conf.settings import build
 from sinew.datamodules.isaac import LocoSource
-from sinew.tasks.loco.env import open_task
+from sinew.tasks.velocity.env import open_task
 
 
 class Environments:

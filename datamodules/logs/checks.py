@@ -10,9 +10,9 @@ from scipy.signal import lfilter
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.datamodules.logs.clock import loop_off
-from sinew.datamodules.logs.log import JointLog
 from sinew.datamodules.logs.recording import Recording
-from sinew.tasks.model import robot_spec
+from sinew.tasks.robots.model import robot_spec
+from sinew.tasks.rs.log import JointLog
 
 PAST_RANGE = 0.3  # rad; more than a soft stop or a miscalibrated zero explains
 OFFSET = 0.4  # rad, between mean target and mean position, beyond what gravity explains

@@ -3,8 +3,8 @@
 import numpy as np
 
 from sinew.conf.errors import UserError
-from sinew.datamodules.logs.log import JointLog
 from sinew.datamodules.logs.recording import Recording, Signal
+from sinew.tasks.rs.log import JointLog
 
 SHORTEST = 0.2  # s, of a stretch worth keeping, and the longest period of a log
 STATE_GAP = 0.03  # s; a silence is a gap when it outlasts both this and GAP_PERIODS of its stream's own

@@ -14,9 +14,9 @@ from sinew.datamodules.logs.bags import read_bag
 from sinew.datamodules.logs.checks import Checker
 from sinew.datamodules.logs.clock import SHORTEST, stretches, tidy
 from sinew.datamodules.logs.gains import Gains, joint_gains
-from sinew.datamodules.logs.log import JointLog
 from sinew.datamodules.logs.recording import NotALog, Recording
 from sinew.datamodules.logs.tables import read_parquet, read_text
+from sinew.tasks.rs.log import JointLog
 
 READERS: dict[str, Callable[[Path, Robot], list[Recording]]] = {
     ".csv": read_text,

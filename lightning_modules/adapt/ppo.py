@@ -8,25 +8,27 @@ import torch
 from tensordict import TensorDict
 
 from sinew.conf.adapt import Adapt
+from sinew.conf.robot import Robot
+from sinew.lightning_modules.adapt.correction import Film, Residual, Site
+from sinew.lightning_modules.adapt.method import Adaptation
 from sinew.lightning_modules.networks import Mlp
 from sinew.lightning_modules.ppo import Ppo
-from sinew.tasks.adapt.correction import Film, Residual, Site
-from sinew.tasks.adapt.importer import Policy
-from sinew.tasks.adapt.reward import tracking_reward
-from sinew.tasks.adapt.walk import Row
+from sinew.tasks.policies.bundle import PolicyBundle
+from sinew.tasks.safebox.rewards import tracking_reward
+from sinew.tasks.safebox.walk import Row
 
 CRITIC = (128, 128)
 
 
-class CorrectionPpo(Ppo):
-    """PPO's action is the nudge to the frozen policy's output."""
+class CorrectionPpo(Ppo, Adaptation):
+    """PPO's action is the delta to the frozen policy's output."""
 
-    def __init__(self, site: Site, settings: Adapt) -> None:
-        choice = settings.correction
+    def __init__(self, settings: Adapt, policy: PolicyBundle, robot: Robot) -> None:
+        site, choice = Site(policy, robot), settings.correction
         actor = Film(site, choice) if choice.film or choice.adapter else Residual(site, choice.bound)
-        width = site.widths[0] + 3
+        width = site.widths.frame + 3  # and the base's velocity
         super().__init__(settings.ppo, actor, Mlp(width, CRITIC, 1, head_gain=0.1), site.actions, {"critic": width})
-        self.site = site
+        self.site, self.rollout = site, settings.ppo.rollout
 
     def on_train_epoch_start(self) -> None:
         # A copy, which a real robot can go on using while the weights change.
@@ -37,8 +39,8 @@ class CorrectionPpo(Ppo):
         actor, std = self.acting
         features = self.site.features(obs)
         loc = actor(torch.from_numpy(features))
-        nudge = torch.normal(loc, std).numpy()
-        return self.site.action(obs, nudge), {"policy": features, "loc": loc.numpy(), "action": nudge}
+        delta = torch.normal(loc, std).numpy()
+        return self.site.action(obs, delta), {"policy": features, "loc": loc.numpy(), "action": delta}
 
     def training_step(self, walk: TensorDict, index: int) -> dict[str, Any]:
         rollout = walk.select("policy", "loc", "action").set("next", outcomes(walk, self.site.period))
@@ -46,7 +48,7 @@ class CorrectionPpo(Ppo):
         rollout["next", "critic"] = torch.cat([self.site.frame(walk["next_obs"]), walk["next_velocity"]], 1)
         return super().training_step(rollout[None], index)
 
-    def export(self) -> Policy:
+    def export(self) -> PolicyBundle:
         return self.site.close(self.actor)
 
 

@@ -1,23 +1,25 @@
 """method=shoes: model how slow modulations change the robot's velocity, and learn the best ones through the model."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from lightning import LightningModule
 from tensordict import TensorDict
 
 from sinew.conf.adapt import Adapt
 from sinew.conf.robot import Robot
 from sinew.lightning_modules.adapt.gaussian import GaussianProcess
-from sinew.tasks.adapt.graph import open_session, trace
-from sinew.tasks.adapt.importer import Policy
-from sinew.tasks.adapt.modulation import COMMAND_SIGNS, INPUT, Feedback, Modulator, Offsets, Sum
-from sinew.tasks.adapt.safebox import command_limits
-from sinew.tasks.adapt.walk import Row
-from sinew.tasks.runner import Controller
+from sinew.lightning_modules.adapt.method import Adaptation
+from sinew.lightning_modules.adapt.modulation import COMMAND_SIGNS, INPUT, Feedback, Modulator, Offsets, Sum
+from sinew.lightning_modules.budget import log_iteration
+from sinew.tasks.policies.bundle import PolicyBundle
+from sinew.tasks.policies.graph import open_session, trace
+from sinew.tasks.safebox.steering import command_limits
+from sinew.tasks.safebox.walk import Row
 
+MOTION = 3  # values: vx, vy and yaw rate
 SHORTEST = 0.4  # s of measurement that make a trial
 SAFE_TILT = 0.1  # rad
 TOPPLING = 0.6  # rad
@@ -28,38 +30,37 @@ MODEL_STEPS, MODULATOR_STEPS, ESTIMATE_STEPS = 5, 40, 150  # of Adam, in each up
 SAVED = ("trials", "strides", "spread")
 
 
-class Shoes(LightningModule):
+class Shoes(Adaptation):
     """A trial is one of SafeBox's legs, walked with one random addition to the modulation.
 
     The model takes a trial's command, its modulation and how far from that command the robot was at its start. It gives
     the errors of vx, vy and yaw rate, and the greatest tilt.
     """
 
-    def __init__(self, policy: Policy, robot: Robot, settings: Adapt) -> None:
+    def __init__(self, settings: Adapt, policy: PolicyBundle, robot: Robot) -> None:
         super().__init__()
-        self.automatic_optimization = False
-        controller = Controller(policy.deploy, robot)
+        self.rollout = settings.shoes.rollout
+        controller = policy.controller(robot)
         self.policy, self.settings, self.period = policy, settings.shoes, controller.period
         self.offsets = Offsets(controller, robot, self.settings)
         self.session = open_session(self.offsets.open(policy))
         self.modulator = Modulator(self.offsets, command_limits(settings.box, controller.limits), self.settings.reach)
         self.feedback = Feedback(self.offsets, controller, self.settings)
-        self.strides = torch.zeros(0, len(self.feedback.index) + 3)  # what was sensed, and the velocity around then
+        self.strides = torch.zeros(0, len(self.feedback.index) + MOTION)  # what was sensed, and the motion around then
         signs, count = torch.tensor(COMMAND_SIGNS), len(self.offsets.signs)
         lengths = torch.tensor([0.8] * 3 + [5.0] * 3 + [8.0] * (count - 3) + [4.0] * 3)
         inputs, outputs = torch.cat([signs, self.offsets.signs, signs]), torch.tensor([*COMMAND_SIGNS, 1.0])
         self.model = GaussianProcess(inputs, outputs, lengths)
-        self.trials = torch.zeros(0, len(inputs) + 2 * len(outputs))
+        self.trial_parts = [len(inputs), len(outputs), len(outputs)]  # the model's inputs, outputs and their weights
+        self.trials = torch.zeros(0, sum(self.trial_parts))
         self.leg, self.noise, self.spread = 0, np.zeros(count, np.float32), 0.7
-        self.progress = 0.0  # share of the budget spent, which `fit` keeps up to date
-        self.adams = (
+
+    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        return [
             torch.optim.Adam(self.model.parameters(), MODEL_RATE),
             torch.optim.Adam(self.modulator.parameters(), RATE, fused=True),
             torch.optim.AdamW(self.feedback.parameters(), RATE, weight_decay=0.1, fused=True),
-        )
-
-    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
-        return list(self.adams)
+        ]
 
     def on_train_epoch_start(self) -> None:
         # Copies, which a real robot can go on using while the weights change.
@@ -75,21 +76,22 @@ class Shoes(LightningModule):
         action = self.session.run([self.policy.output], {self.policy.input: obs[None], INPUT: modulation + feedback})
         return action[0][0], {"modulation": modulation[0]}
 
-    def training_step(self, walk: TensorDict, _: int) -> dict[str, Any]:
+    def training_step(self, walk: TensorDict, _: int) -> None:
+        for_model, for_modulator, for_estimate = self.optimizers()  # type: ignore[misc]
         motion = torch.cat([walk["next_velocity"][:, :2], walk["gyro"][:, 2:]], 1)
         # The model is of the robot with its feedback, which the first rollout lacks.
         if self.feedback.gain or not self.settings.feedback:
             self.trials = torch.vstack([self.trials, *self._measure(walk, motion)])[-MEMORY:]
-        self._fit_estimate(walk, motion)
+        self._fit_estimate(walk, motion, for_estimate)
         # Explore only as widely as has proved safe.
         self.spread = max(0.3, 0.7 * self.spread) if walk["fell"].any() else min(1.0, 1.2 * self.spread)
         if not len(self.trials):
-            return {}
-        data = self.trials.tensor_split([-8, -4], 1)
-        _descend(self.adams[0], lambda: self.model.requires_grad_(True).condition(*data), MODEL_STEPS, MODEL_RATE)
+            return
+        data = self.trials.split(self.trial_parts, 1)
+        self._descend(for_model, lambda: self.model.requires_grad_(True).condition(*data), MODEL_STEPS, MODEL_RATE)
         self.model.requires_grad_(False).condition(*data)
-        cost = _descend(self.adams[1], lambda: self._cost(self._commands(64)), MODULATOR_STEPS, RATE)
-        return {"shoes/cost": cost, "shoes/spread": self.spread, "shoes/trials": len(self.trials)}
+        cost = self._descend(for_modulator, lambda: self._cost(self._commands(64)), MODULATOR_STEPS, RATE)
+        log_iteration(self, {"shoes/cost": cost, "shoes/spread": self.spread, "shoes/trials": float(len(self.trials))})
 
     def _measure(self, walk: TensorDict, motion: torch.Tensor) -> list[torch.Tensor]:
         """The model's inputs, outputs and their weights, for each leg that was long enough or ended in a fall."""
@@ -117,17 +119,17 @@ class Shoes(LightningModule):
         for name in SAVED:
             setattr(self, name, checkpoint[name])
 
-    def export(self) -> Policy:
-        return Policy(self.offsets.close(self.policy, Sum([self.modulator, self.feedback])), self.policy.deploy)
+    def export(self) -> PolicyBundle:
+        return replace(self.policy, model=self.offsets.close(self.policy, Sum([self.modulator, self.feedback])))
 
-    def _fit_estimate(self, walk: TensorDict, motion: torch.Tensor) -> None:
+    def _fit_estimate(self, walk: TensorDict, motion: torch.Tensor, adam: Any) -> None:
         window, feedback = round(STRIDE / self.period), self.feedback
         if len(motion) < 10 * window:
             return
         sensed = walk["obs"][window // 2 :, feedback.index]
         velocity, whole = motion.unfold(0, window, 1).mean(2), ~walk["ended"].unfold(0, window, 1).any(1)
         self.strides = torch.vstack([self.strides, torch.cat([sensed[: len(whole)], velocity], 1)[whole][::2]])
-        sensed, velocity = self.strides.tensor_split([-3], 1)
+        sensed, velocity = self.strides.split([len(feedback.index), MOTION], 1)
         if not feedback.gain:
             feedback.mean[:], feedback.std[:] = sensed.mean(0), sensed.std(0) + 0.01
         feedback.gain[:] = self.settings.feedback
@@ -136,7 +138,7 @@ class Shoes(LightningModule):
             rows = torch.randint(len(sensed), (256,))
             return torch.nn.functional.smooth_l1_loss(feedback.estimate(sensed[rows]), velocity[rows], beta=0.1)
 
-        _descend(self.adams[2], loss, ESTIMATE_STEPS, RATE)
+        self._descend(adam, loss, ESTIMATE_STEPS, RATE)
 
     def _commands(self, count: int) -> torch.Tensor:
         low, high = self.modulator.low, self.modulator.high
@@ -154,13 +156,12 @@ class Shoes(LightningModule):
         risk = self.settings.risk * (mean[:, 3] + variance[:, 3].sqrt()).relu()
         return (error + risk + self.settings.effort * modulation.square().mean(1)).mean()
 
-
-def _descend(adam: torch.optim.Optimizer, loss: Callable[[], torch.Tensor], steps: int, rate: float) -> float:
-    """The rate falls to zero, so that every update ends settled and can be the last."""
-    for step in range(steps):
-        adam.param_groups[0]["lr"] = rate * (1 - step / steps)
-        adam.zero_grad()
-        value = loss()
-        value.backward()
-        adam.step()
-    return value.item()
+    def _descend(self, adam: Any, loss: Callable[[], torch.Tensor], steps: int, rate: float) -> float:
+        """The rate falls to zero, so that every update ends settled and can be the last."""
+        for step in range(steps):
+            adam.param_groups[0]["lr"] = rate * (1 - step / steps)
+            adam.zero_grad()
+            value = loss()
+            self.manual_backward(value)
+            adam.step()
+        return value.item()

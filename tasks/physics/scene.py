@@ -28,14 +28,13 @@ from isaaclab_newton.sim.schemas import NewtonArticulationCfg
 
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
-from sinew.tasks.model import Edit, add_ground, robot_spec
 from sinew.tasks.physics.solver import SolverCfg
+from sinew.tasks.robots.model import Edit, add_ground, robot_spec
 
 CACHE = platformdirs.user_cache_path("sinew") / "usd"
+CONTACTS = "contact_forces"  # the scene's contact sensor, under the name that Isaac Lab's own tasks give theirs
 
-
-def default_engine(device: str) -> str:
-    return "cpu" if device == "cpu" else "warp"
+_running = ExitStack()  # the one environment that a process can hold
 
 
 def simulation_cfg(
@@ -46,7 +45,7 @@ def simulation_cfg(
     `engine` is "cpu" or "warp", and follows the device unless named.
     """
     solver = SolverCfg(
-        engine=engine or default_engine(device),
+        engine=engine,
         position_only=True,
         integrator="implicitfast",
         iterations=10,
@@ -69,7 +68,7 @@ def scene_cfg(
     """`scene["robot"]`, with joints in the YAML's order. All worlds share one origin.
 
     `edits` change the robot, and `ground` adds geoms to the floor. With a free base there is a floor, and
-    `scene["contacts"]` senses every body; with a fixed one nothing collides.
+    `scene["contact_forces"]` senses every body; with a fixed one nothing collides.
     """
     spec = robot_spec(robot, fixed_base=fixed_base)
     for edit in edits:
@@ -99,13 +98,22 @@ def scene_cfg(
         },
     )
     if not fixed_base:
-        floor = mujoco.MjSpec()
-        add_ground(floor, name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
-        for edit in ground:
-            edit(floor)
-        scene.ground = AssetBaseCfg(prim_path="/World/ground", spawn=UsdFileCfg(usd_path=_usd(floor)))
-        scene.contacts = ContactSensorCfg(prim_path="{ENV_REGEX_NS}/Robot/.*")
+        scene.ground = ground_cfg(ground)
+        scene.contact_forces = ContactSensorCfg(prim_path="{ENV_REGEX_NS}/Robot/.*")
     return scene
+
+
+def ground_spec(edits: Sequence[Edit] = ()) -> mujoco.MjSpec:
+    """A floor with no edge, and whatever `edits` add to it."""
+    spec = mujoco.MjSpec()
+    add_ground(spec, name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
+    for edit in edits:
+        edit(spec)
+    return spec
+
+
+def ground_cfg(edits: Sequence[Edit] = ()) -> AssetBaseCfg:
+    return AssetBaseCfg(prim_path="/World/ground", spawn=UsdFileCfg(usd_path=_usd(ground_spec(edits))))
 
 
 def keep_geoms(spec: mujoco.MjSpec, names: Sequence[str]) -> None:
@@ -121,20 +129,33 @@ def keep_geoms(spec: mujoco.MjSpec, names: Sequence[str]) -> None:
             spec.delete(geom)
 
 
+def start_env(env_class: Any, cfg: Any) -> Any:
+    """Start Isaac Lab, without its pages of start-up messages. That closes the environment before, if there is one."""
+    close_env()
+    wp.config.quiet = True
+    with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"), ExitStack() as stack:
+        logging.disable(logging.WARNING)
+        try:
+            stack.enter_context(launch_simulation(cfg))
+            env = env_class(cfg)
+        finally:
+            logging.disable(logging.NOTSET)
+        stack.callback(env.close)
+        _running.push(stack.pop_all())
+    return env
+
+
+def close_env() -> None:
+    _running.close()
+
+
 @contextmanager
 def open_env(env_class: Any, cfg: Any) -> Iterator[Any]:
-    """Start Isaac Lab, without its pages of start-up messages. A process holds one environment at a time."""
-    wp.config.quiet = True
-    with ExitStack() as stack:
-        with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-            logging.disable(logging.WARNING)
-            try:
-                stack.enter_context(launch_simulation(cfg))
-                env = env_class(cfg)
-            finally:
-                logging.disable(logging.NOTSET)
-        stack.callback(env.close)
-        yield env
+    """An environment for the length of a block."""
+    try:
+        yield start_env(env_class, cfg)
+    finally:
+        close_env()
 
 
 def _by_joint(robot: Robot, key: str) -> dict[str, float]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import mujoco
+import mujoco_warp
 import numpy as np
 import torch
 import warp as wp
@@ -24,6 +25,7 @@ INPUTS = ("qpos", "qvel", "act", "qacc_warmstart", "qfrc_applied", "xfrc_applied
 OUTPUTS = ("qpos", "qvel", "act", "qacc_warmstart", "qacc", "qfrc_actuator")
 ACCELERATIONS = ("xipos", "subtree_com", "cacc", "cvel", "cfrc_int")  # for IMUs and joint wrench sensors
 PARAMETERS = ("qpos", "body_", "jnt_", "dof_", "geom_", "site_", "eq_", "actuator_", "pair_", "tendon_")
+HARMLESS = mujoco_warp.OverflowType.ITERATIONS | mujoco_warp.OverflowType.LS_ITERATIONS  # limits that we set for speed
 
 
 class WarpSolver(SolverMuJoCo):
@@ -121,7 +123,10 @@ class NewtonSinewManager(NewtonMJWarpManager):  # Isaac Lab tells backends apart
     def _create_solver(cls, model: Any, solver_cfg: "SolverCfg") -> SolverMuJoCo:
         arguments = cls._filter_solver_kwargs(SolverMuJoCo, solver_cfg)
         arguments.pop("ls_parallel", None)
-        solver = (CpuSolver if solver_cfg.engine == "cpu" else WarpSolver)(model, **arguments)
+        on_c_engine = solver_cfg.engine == "cpu" if solver_cfg.engine else model.device.is_cpu
+        solver = (CpuSolver if on_c_engine else WarpSolver)(model, **arguments)
+        # Or its kernels print a line for each world and substep that reaches a limit. `count_overflows` reads them.
+        solver.mjw_model.opt.warn_overflow = False
         solver.substeps = cls._num_substeps
         solver.threads = torch.get_num_threads()
         return solver
@@ -145,7 +150,7 @@ class NewtonSinewManager(NewtonMJWarpManager):  # Isaac Lab tells backends apart
 @configclass
 class SolverCfg(MJWarpSolverCfg):
     class_type: type | str = f"{__name__}:NewtonSinewManager"
-    engine: str = "cpu"  # or "warp"
+    engine: str | None = None  # "cpu" or "warp"; by default the C engine on a CPU, and MuJoCo-Warp on a GPU
     position_only: bool = False  # one actuator a joint in place of two, where velocity targets are always zero
 
 
@@ -173,7 +178,6 @@ class Drive:
         solver.stale = True
         arrays = solver.schedule, model.actuator_gainprm, model.actuator_biasprm, data.qfrc_actuator, data.qacc
         self._schedule, self._gain, self._bias, self._torque, self._acceleration = map(wp.to_torch, arrays)
-        flush_model_changes()
 
     def set_targets(self, targets: torch.Tensor) -> None:
         """Targets in rad for the next physics step: (envs, joints), or (substeps, envs, joints)."""
@@ -210,6 +214,23 @@ def set_friction(robot: Any, friction: torch.Tensor) -> None:
     """Give every geom of an articulation its environment's sliding friction, shape (envs,)."""
     wp.to_torch(robot.root_view.get_attribute("shape_material_mu", NewtonManager.get_model()))[:, 0] = friction[:, None]
     NewtonManager.add_model_change(ModelFlags.SHAPE_PROPERTIES)
+
+
+def count_overflows() -> torch.Tensor:
+    """The worlds in which MuJoCo-Warp has dropped a contact or a constraint since the last call."""
+    data = getattr(NewtonManager._solver, "mjw_data", None)
+    if data is None:  # another of Isaac Lab's backends
+        return torch.zeros(())
+    flags = wp.to_torch(data.overflow)
+    count = (flags & ~int(HARMLESS)).count_nonzero()
+    flags.zero_()
+    return count
+
+
+def set_contact_forces(sensor: Any, total: torch.Tensor, friction: torch.Tensor) -> None:
+    """Have a contact sensor read these forces, each (envs * bodies, 3), in place of the solver's."""
+    wp.to_torch(sensor._newton_total_force_view).copy_(total)
+    wp.to_torch(sensor._newton_total_force_friction_view).copy_(friction)
 
 
 def compiled_model() -> mujoco.MjModel:

@@ -13,7 +13,7 @@ def go2():
 @pytest.fixture
 def readings():
     """A stream of distinct sensor readings, each with a command."""
-    from sinew.tasks.plant import Reading
+    from sinew.tasks.robots.driven import Reading
 
     random = np.random.default_rng(0)
     quats = random.normal([4, 0, 0, 0], 0.3, (12, 4))
@@ -32,9 +32,9 @@ def _seeded():
 @pytest.fixture
 def make_policy(go2):
     """A random network over a scaled history, with the Go2's joints in another order."""
-    from sinew.tasks.adapt.graph import trace
-    from sinew.tasks.adapt.importer import Policy
-    from sinew.tasks.runner import Controller
+    from sinew.tasks.policies.graph import trace
+    from sinew.tasks.policies.bundle import PolicyBundle
+    from sinew.tasks.policies.runner import Controller
 
     def make(history=3, by_frame=False):
         scales = {"base_ang_vel": 0.25, "projected_gravity": 1, "velocity_commands": [2, 2, 0.25], "gait_phase": 1}
@@ -54,6 +54,6 @@ def make_policy(go2):
         width = Controller(deploy, go2).width
         layers = torch.nn.Linear(width, 128), torch.nn.ELU(), torch.nn.Linear(128, 12), torch.nn.Hardtanh(-5, 5)
         network = torch.nn.Sequential(*layers)
-        return Policy(trace(network, {"obs": width}, "actions"), deploy), network
+        return PolicyBundle(trace(network, {"obs": width}, "actions"), deploy), network
 
     return make

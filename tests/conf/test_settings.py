@@ -10,7 +10,8 @@ import yaml
 from sinew.conf.errors import UserError
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
-from sinew.conf.settings import CONF, build, parse
+from sinew.conf.files import CONF
+from sinew.conf.settings import build, parse
 from sinew.conf.sweep import Sweep
 
 ROOT = Path(__file__).parents[2]
@@ -97,7 +98,7 @@ def test_a_mistyped_key_is_refused_before_pytorch_loads():
 
 
 def test_make_passes_text_as_text():
-    words = ["make", "-s", "-C", ROOT, "train-loco", "ROBOT=it's $(shell touch made) `touch made`"]
-    result = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"MAKEFLAGS": ""})
+    overrides = ["make", "-s", "-C", ROOT, "train-loco", "ROBOT=it's $(shell touch made) `touch made`"]
+    result = subprocess.run(overrides, capture_output=True, text=True, env=os.environ | {"MAKEFLAGS": ""})
     assert "robot=it's $(shell touch made) `touch made` is neither" in result.stderr
     assert not (ROOT / "made").exists()

@@ -22,7 +22,7 @@ from sinew.conf.errors import UserError
 from sinew.conf.training import PpoSettings, Training, count_gpus
 from sinew.launchers.cli import run as run_command
 from sinew.launchers.fit import Run, open_run
-from sinew.launchers.sweep import summarise
+from sinew.launchers.commands.sweep import summarise
 from sinew.lightning_modules.networks import Mlp
 from sinew.lightning_modules.ppo import Ppo
 
@@ -48,7 +48,7 @@ class Pooled(LightningDataModule):
         policy, critic, after, loc, action, reward, end = values.to(self.worker.device).split([3, 3, 3, 2, 2, 1, 1], -1)
         following = {"critic": after, "reward": reward, "done": end > 2, "terminated": end > 2.5}
         now = {"policy": policy, "critic": critic, "loc": 0.1 * loc, "action": 0.3 * action, "next": following}
-        self.figures = {"pid": os.getpid()}
+        self.metrics = {"pid": os.getpid()}
         yield TensorDict(now, [8, 5]).chunk(self.trainer.world_size)[self.trainer.global_rank]
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from sinew.conf.robot import load_robot
-from sinew.datamodules.logs.log import JointLog
-from sinew.tasks.plant import Plant
-from sinew.tasks.refine.excite import PERIOD, excitation
-from sinew.tasks.refine.model import RsModel
+from sinew.tasks.rs.log import JointLog
+from sinew.tasks.robots.plant import Plant
+from sinew.tasks.rs.excite import PERIOD, excitation
+from sinew.tasks.rs.model import RsModel
 
 
 @pytest.fixture(scope="session")

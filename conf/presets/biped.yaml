@@ -1,0 +1,41 @@
+# Ours: the shortest time to running and stairs.
+tuned_on: x02
+gpu_envs: 4096  # in place of ppo.envs, with preset=gpu
+ppo: {envs: 512, rollout: 24, iterations: 1610, epochs: 4, minibatches: 6, gamma: 0.982, lam: 0.93, entropy: 0.001, std: 0.5, std_final: 0.15,
+      lr: 4.0e-4, critic_lr: 1.0e-3, kl: 0.035, kl_final: 0.01, bfloat16: true}
+physics: {episode: 10, fall_every: 3, max_tilt: 0.785, min_height: 0.55}
+control: {period: 0.02, cruise: 3.0}
+gait: {period: 0.6, swing: 0.42, swing_per_speed: 0.08, swing_max: 0.62, lean: 0.09, lift: 0.08, lift_rough: 0.14}
+commands: {vx: [-0.7, 2.8], vy: [-0.6, 0.6], wz: [-1.0, 1.0], kinds: [0.06, 0.52, 0.06, 0.06, 0.3], start: 0.45,
+           resample: [3, 8], fast: 0.75, rough_speed: 0.9}
+randomise: {friction: [0.45, 1.3], mass: [-3.0, 3.0], com: 0.025, gains: [0.85, 1.12], damping: [0.0, 0.2],
+            armature: [0.8, 1.25], delay: [0.0, 0.004], refinement: [-0.4, 2.0], encoder_bias: 0.005, backlash: [0.0, 0.02], coupling: [-0.12, 0.12],
+            start_pose: 0.05, push_every: [4, 8],
+            push: [0.3, 0.3, 0, 0.2, 0.2, 0.2]}
+noise: {base_ang_vel: 0.1, projected_gravity: 0.015, joint_pos_rel: 0.01, joint_vel_rel: 1.0, last_joint: 6.0}
+rewards:
+  track_velocity: 1.0
+  track_velocity_wide: 2.0
+  track_mean_velocity: 1.0
+  track_mean_speed: 1.6
+  track_yaw: 0.5
+  track_mean_yaw: 0.5
+  contact_match: 1.6
+  foot_lift: 1.6
+  foot_slip: -0.4
+  foot_spacing: -5.0
+  landing_speed: -1.5
+  stumble: -0.5
+  vertical_speed: -0.2
+  roll_pitch_rate: -0.1
+  tilt: -30.0
+  height: -15.0
+  splay: -1.5
+  stand_still: -0.3
+  joint_limits: -2.0
+  power: -3.0e-4
+  action_rate: -0.02
+  fell: -180.0
+shaping: {ramp: 3000, floor: true, flat_share: 0.62, late_at: 32400, flat_share_late: 0.35, step_height: 0.145}
+network: {privileged: [base_height, mean_error, friction, foot_contact, terrain_level], history: 28, taps: [0, 1, 2, 4, 7, 11, 17, 27],
+          mirror: true, stride: 0.8, encoder: [128, 64], latent: 16, actor: [192, 128], critic: [192, 128]}

@@ -1,1 +1,0 @@
-"""The link to a Go2 over DDS."""

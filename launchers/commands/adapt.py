@@ -1,0 +1,100 @@
+"""`sinew adapt`: a policy and a changed robot to an adapted policy."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sinew.conf import user_code
+from sinew.conf.adapt import Adapt
+from sinew.conf.files import read_yaml
+from sinew.conf.robot import Robot, load_robot
+from sinew.conf.runs import CHECKPOINT, CONFIG, FROZEN, find_run, named_checkpoint, run_robot
+from sinew.datamodules.walks import LiveWalks, Walks
+from sinew.launchers.fit import Run, open_run
+from sinew.launchers.policies import export_checkpoint, find_policy
+from sinew.launchers.reports.adaptation import draw_path, practice, regressions, score_adaptation
+from sinew.launchers.warm_start import initial_weights, save_initial_weights
+from sinew.launchers.worker import Worker
+from sinew.lightning_modules.adapt.method import Adaptation, method_class
+from sinew.tasks.driving import check_source, open_robot
+from sinew.tasks.evaluation.parity import walk_barefoot
+from sinew.tasks.policies.importer import import_policy
+from sinew.tasks.robots.shoes import shoe_edit
+from sinew.tasks.safebox.walk import Walk
+
+
+def adapt(settings: Adapt) -> None:
+    robot, name = _inputs(settings)
+    shoe_edit(settings.shoe, robot)
+    policy, difference = import_policy(name, robot)
+    check_source(settings, robot, policy.controller(robot))
+    weights = initial_weights(settings)
+    if settings.method_class:  # refuses a policy or weights that the method cannot use
+        method_class(settings)(settings, policy, robot).warm_start(weights or {})  # type: ignore[call-arg]
+    bare = walk_barefoot(policy, robot, str(settings.policy))
+    print(
+        f"Imported, it repeats the original's actions to {difference:.1g}, and walks barefoot to {bare.error:.3f} m/s."
+    )
+    print(f"Adapting {robot.name}: shoe={settings.shoe} method={settings.method} source={settings.source}", flush=True)
+
+    def save_inputs(folder: Path) -> None:
+        policy.write(folder / FROZEN)
+        save_initial_weights(weights, folder)
+
+    with open_run(settings, robot, save_inputs) as run:
+        counts = {"steps": 0, "falls": 0, "box_exits": 0, "box_stops": 0}
+        if settings.method_class:
+            walked = run.fit(build)[(LiveWalks if settings.on_hardware else Walks).__qualname__]
+            counts = walked["counts"]
+            export_checkpoint(run.folder / CHECKPOINT, run.folder / "policy")
+            draw_path(walked["path"].numpy(), settings.box, not settings.on_hardware, run.folder / "report/path.png")
+        else:
+            policy.write(run.folder / "policy")
+        _finish(run, settings, score_adaptation(run.folder, robot, settings, bare) | counts | practice(run.rows))
+
+
+@contextmanager
+def build(settings: Adapt, worker: Worker) -> Iterator[tuple[Adaptation, Walks]]:
+    robot = run_robot(worker.folder)
+    policy, _ = import_policy(str(worker.folder / FROZEN), robot)
+    learner, controller = method_class(settings)(settings, policy, robot), policy.controller(robot)  # type: ignore[call-arg]
+    with ExitStack() as stack:
+        shod = [shoe_edit(settings.shoe, robot)]
+        driven = stack.enter_context(open_robot(settings, robot, controller, edits=shod))
+        walk = Walk(driven, controller, settings.box, np.random.default_rng(worker.seed))
+        arguments = walk, learner.behave, learner.rollout, settings.budget
+        yield learner, stack.enter_context(LiveWalks(*arguments).running()) if driven.real_time else Walks(*arguments)
+
+
+def _inputs(settings: Adapt) -> tuple[Robot, str]:
+    """The robot and the policy's place. The shoe's path becomes absolute, so that it holds from anywhere."""
+    if settings.resume:
+        folder = find_run(settings.resume)
+        user_code.prefer(folder / user_code.CODE)
+        return run_robot(folder), str(folder / FROZEN)
+    if settings.policy is None:
+        settings.policy = load_robot(settings.robot or "go2").name
+        print(f"No policy= was given, so this is the shipped {settings.policy}.")
+    if (shoe := Path(settings.shoe).expanduser()).is_file():
+        settings.shoe = str(shoe.resolve())
+    path = Path(settings.policy).expanduser()
+    folder = path if path.exists() and not named_checkpoint(settings.policy) else find_run(settings.policy)
+    ours = (folder / CONFIG).is_file() and "command" in read_yaml(folder / CONFIG)
+    robot = run_robot(folder) if ours and not settings.robot else load_robot(settings.robot or "go2")
+    settings.robot = settings.robot or robot.name
+    return robot, str(find_policy(settings.policy)) if ours else settings.policy
+
+
+def _finish(run: Run, settings: Adapt, metrics: dict[str, Any]) -> None:
+    worse = regressions(metrics, real=settings.on_hardware)
+    if not worse:
+        run.finish(metrics | {"worse": False}, "export", f"run={run.folder}")
+        return
+    run.finish(metrics | {"worse": True}, "adapt", f"resume={run.folder}", f"steps={2 * run.steps}")
+    sys.stdout.flush()
+    warning = f"Warning: the adapted policy is worse than the one that was given: {'; '.join(worse)}."
+    print(f"\n{warning}\nThat one is unchanged in {run.folder / FROZEN}.", file=sys.stderr)

@@ -1,0 +1,49 @@
+"""`sinew train-rs`: joint logs to an RS model. The inputs are checked here, before anything is written."""
+
+import math
+from collections.abc import Sequence
+
+from sinew.conf.errors import UserError
+from sinew.conf.refine import TrainRs
+from sinew.conf.robot import Robot, load_robot
+from sinew.conf.runs import find_run, run_robot
+from sinew.datamodules.logs.read import read_logs
+from sinew.datamodules.split import Split, split
+from sinew.tasks.rs.log import JointLog
+from sinew.tasks.rs.model import RsModel, load_rs
+from sinew.tasks.rs.policy import POLICIES
+from sinew.tasks.rs.reference import Replay
+from sinew.tasks.rs.windows import rms
+
+
+def train_rs(settings: TrainRs) -> None:
+    robot = run_robot(find_run(settings.resume)) if settings.resume else load_robot(settings.robot)
+    replay = Replay(robot, settings.tilt)
+    logs = test_logs = []
+    if not settings.resume:
+        logs, test_logs = (_read(path, settings, robot) for path in (settings.logs, settings.test_logs))
+    data = _checked(split(logs, test_logs), replay, settings.tilt) if logs else None
+    initial = load_rs(settings.init, robot) if settings.init and not settings.resume else None
+    if initial and not isinstance(initial.policy, POLICIES[settings.method]):
+        raise UserError(f"init={settings.init} has no policy of method={settings.method}.")
+
+    from sinew.launchers.rs_stages import run_stages  # Lightning takes seconds, which a bad log should not wait for
+
+    run_stages(settings, replay, data, test_logs, initial)
+
+
+def _read(path: str | None, settings: TrainRs, robot: Robot) -> list[JointLog]:
+    return read_logs(path, robot, settings.kp, settings.kd) if path else []
+
+
+def _checked(data: Split, replay: Replay, tilt: Sequence[float]) -> Split:
+    """Refuse logs of a robot that hung the other way up: a fit would hide that in its parameters."""
+    windows, nominal = data.train.spread(12), RsModel.nominal(replay.robot)
+    flipped = [round(math.remainder(tilt[0] + math.pi, math.tau), 2), -tilt[1] or 0]
+    errors = [rms(held.error(windows, nominal)) for held in (replay, Replay(replay.robot, flipped))]
+    if errors[1] < errors[0] / 2:
+        raise UserError(
+            f"The logs fit a robot held the other way up ({errors[1]:.3f} rad RMSE against {errors[0]:.3f}). "
+            f"If it was, add tilt=[{flipped[0]:g},{flipped[1]:g}]; if not, check the signs of the joints."
+        )
+    return data

@@ -1,1 +1,0 @@
-"""Commands that talk to a Go2, or stand in for one."""

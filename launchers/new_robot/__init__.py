@@ -1,1 +1,0 @@
-"""From an MJCF or URDF to a robot YAML."""

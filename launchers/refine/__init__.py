@@ -1,1 +1,0 @@
-"""The collect and train-rs commands."""

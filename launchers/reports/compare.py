@@ -1,0 +1,66 @@
+"""Sets runs side by side: their training curves, and one table of every figure."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from sinew.launchers.reports.plots import panels
+from sinew.tasks.evaluation.protocols import Metrics
+
+CURVES = {
+    "reward/mean": "reward",
+    "reward/track_velocity": "velocity_reward",
+    "terrain/level": "terrain_level",
+    "time/update": "update_seconds",
+}
+CONVERGED = 0.8  # share of the final reward
+FINAL = 0.1  # share of the iterations whose mean is the final reward
+
+
+def training_metrics(curves: pl.DataFrame) -> Metrics:
+    """The paper's Tables 7 and 8 and its Figure 9: means over the whole of training, and the time to converge."""
+    metrics = {f"training/{name}": curves[name][-1] for name in ("steps", "seconds")}
+    for column, name in CURVES.items():
+        if column in curves and (mean := curves[column].mean()) is not None:
+            metrics[f"training/{name}"] = mean
+    if "reward/mean" in curves:
+        reward = curves["reward/mean"].to_numpy()
+        final = np.nanmean(reward[-max(1, round(FINAL * len(reward))) :])
+        iteration = int(np.argmax(reward >= final - (1 - CONVERGED) * abs(final)))
+        metrics["training/iterations_to_80"] = iteration + 1
+        metrics["training/steps_to_80"] = curves["steps"][iteration]
+    return metrics
+
+
+def draw_curves(runs: Mapping[str, pl.DataFrame], report: Path) -> None:
+    """Figures 6 to 9."""
+    columns = [column for column in CURVES if any(column in curves for curves in runs.values())]
+    if not columns:
+        return
+    with panels(report / "training.png", "Training", 1, len(columns)) as axes:
+        for axis, column in zip(axes, columns, strict=True):
+            for index, (label, curves) in enumerate(runs.items()):
+                if column in curves:
+                    axis.plot(curves["steps"], curves[column], f"C{index}", linewidth=1, label=label)
+            axis.set(xlabel="environment steps", ylabel=column)
+
+
+def table(runs: Mapping[str, Metrics]) -> str:
+    """Markdown, with a row for each figure and a column for each run."""
+    names = dict.fromkeys(name for metrics in runs.values() for name in metrics)
+    rows = [["figure", *map(_literal, runs)]]
+    rows += [[_literal(name), *(_number(metrics.get(name)) for metrics in runs.values())] for name in names]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"([\\`*\[\]<>|&$~!]|\b_|_\b)", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,117 @@
+"""Films policies, with no display."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import imageio_ffmpeg
+import mujoco
+import numpy as np
+from joblib.externals.loky import ProcessPoolExecutor
+from PIL import Image, ImageDraw
+
+from sinew.conf.errors import UserError
+from sinew.conf.robot import Robot
+from sinew.tasks.evaluation.trial import Subject, Trial, drive
+from sinew.tasks.robots.model import Edit
+
+TOUR = Trial([(0.5, 0, 0), (1, 0, 0), (0, 0.4, 0), (0, 0, 0.8)], seconds=6.0)
+FRAME_RATE = 25
+NO_GL = "On Debian or Ubuntu, install EGL with: apt-get install libegl1 libgl1 libgl1-mesa-dri"
+
+
+def record(
+    policy: Path | Mapping[str, Path],
+    robot: Robot,
+    path: Path,
+    edits: Sequence[Edit] = (),
+    *,
+    plant: str | None = None,
+    trial: Trial = TOUR,
+    height: int = 240,
+) -> bool:
+    """Write an MP4 of one policy, or of several side by side under their captions. False if it cannot be rendered."""
+    policies = policy if isinstance(policy, Mapping) else {"": policy}
+    subjects = {caption: Subject(folder, robot, plant, edits) for caption, folder in policies.items()}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return off_screen(_film, subjects, trial, path.resolve(), height)
+
+
+def off_screen(render: Callable[..., None], *arguments: Any) -> bool:
+    """Call `render` in a process of its own. False, with the remedy printed, if there is no GL to do it with."""
+    # MuJoCo picks its GL when it is imported, and a broken driver can crash whichever process loads it.
+    with ProcessPoolExecutor(1, env={"MUJOCO_GL": os.environ.get("MUJOCO_GL", "egl")}) as pool:
+        try:
+            pool.submit(render, *arguments).result()
+        except UserError:
+            raise
+        except Exception as error:  # each GL library fails in its own way
+            print(f"No video or picture, since rendering failed: {error}\n{NO_GL}", file=sys.stderr)
+            return False
+    return True
+
+
+def add_scenery(spec: mujoco.MjSpec) -> None:
+    """A chequered floor of 25 cm squares, and light that casts no shadow: shadows are slow without a GPU."""
+    spec.add_texture(
+        name="chequer",
+        type=mujoco.mjtTexture.mjTEXTURE_2D,
+        builtin=mujoco.mjtBuiltin.mjBUILTIN_CHECKER,
+        rgb1=[0.30, 0.40, 0.50],
+        rgb2=[0.38, 0.48, 0.58],
+        width=64,
+        height=64,
+    )
+    material = spec.add_material(name="chequer", texuniform=True, texrepeat=[4, 4], specular=0)
+    material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "chequer"
+    spec.geom("floor").material = "chequer"
+    spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=[0.2, 0.3, -1], castshadow=False)
+    spec.visual.headlight.ambient = [0.25] * 3
+
+
+def aim(camera: mujoco.MjvCamera, robot: Robot) -> None:
+    """From the side and a little ahead, where the swing of the feet shows best."""
+    camera.distance, camera.azimuth, camera.elevation = 0.3 + 2.7 * robot.height, 110, -15
+
+
+def _film(subjects: Mapping[str, Subject], trial: Trial, path: Path, height: int) -> None:
+    size = height * 4 // 3 // 2 * 2, height
+    films = [_frames(caption, subject, trial, size) for caption, subject in subjects.items()]
+    options = ["-preset", "veryfast", "-crf", "24"]
+    writer = imageio_ffmpeg.write_frames(
+        path, (size[0] * len(films), height), fps=FRAME_RATE, quality=None, macro_block_size=2, output_params=options
+    )
+    for index, frames in enumerate(zip(*films, strict=False)):
+        if index == 0:
+            writer.send(None)  # creates the file, now that rendering is known to work
+        writer.send(np.hstack(frames))
+    writer.close()
+
+
+def _frames(caption: str, subject: Subject, trial: Trial, size: tuple[int, int]) -> Iterator[np.ndarray]:
+    runner, plant = replace(subject, edits=[*subject.edits, add_scenery]).start(trial)
+    trace = drive(runner, plant, trial)
+    model, data, camera = plant.model, plant.data, mujoco.MjvCamera()
+    model.vis.global_.offwidth, model.vis.global_.offheight = size
+    model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
+    model.vis.quality.numslices, model.vis.quality.numstacks, model.vis.quality.numquads = 12, 6, 1
+    aim(camera, subject.robot)
+    camera.lookat = trace["qpos"][0, :3]
+    seconds = len(trace.time) * trace.period if trace.crossed else trial.seconds
+    with mujoco.Renderer(model, size[1], size[0]) as renderer:
+        for time in np.arange(0, seconds, 1 / FRAME_RATE):
+            row = min(round(time / trace.period), len(trace.time) - 1)
+            data.qpos = trace["qpos"][row]
+            mujoco.mj_kinematics(model, data)
+            mujoco.mj_camlight(model, data)
+            camera.lookat += 0.3 * (data.qpos[:3] - (0, 0, 0.2 * subject.robot.height) - camera.lookat)
+            renderer.update_scene(data, camera)
+            image = Image.fromarray(renderer.render())
+            state = "fell" if trace.fell and time > trace.time[-1] else "simulated"
+            vx, vy, yaw = trace["command"][row]
+            text = f"{caption}   vx {vx:.1f}  vy {vy:.1f}  yaw {yaw:.1f}   {state}"
+            ImageDraw.Draw(image).text((6, 4), text.strip(), font_size=size[1] // 20)
+            yield np.asarray(image)

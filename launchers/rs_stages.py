@@ -1,0 +1,120 @@
+"""The stages of train-rs: calibration, regression, PPO and scoring. Each is saved, so that a resumed run skips it."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from lightning import LightningDataModule
+
+from sinew.conf.checkpoints import FORMAT, load_checkpoint
+from sinew.conf.files import atomic, save_tensors
+from sinew.conf.refine import TrainRs
+from sinew.conf.runs import CHECKPOINT, run_robot
+from sinew.datamodules.split import Split, split
+from sinew.launchers.commands.collect import simulate
+from sinew.launchers.fit import open_run
+from sinew.launchers.reports.rs import doubts, score, write_mjcf
+from sinew.launchers.worker import Worker
+from sinew.lightning_modules.refine.module import Refine
+from sinew.lightning_modules.refine.regression import regress
+from sinew.tasks.rs.calibrate import Parameter, calibrate
+from sinew.tasks.rs.log import JointLog
+from sinew.tasks.rs.model import FILE, START, RsModel
+from sinew.tasks.rs.policy import PaperMultiplier
+from sinew.tasks.rs.reference import Replay
+from sinew.tasks.rs.windows import rms
+
+# Beside START in the run's folder: all that a worker or a resumed run needs, whatever becomes of the logs.
+WINDOWS = Path("rs/windows.npz")
+CALIBRATED = Path("rs/calibrated.pt")
+PARAMETERS = Path("rs/parameters.json")
+PAPER_PERIOD = 0.01  # s
+
+
+def run_stages(
+    settings: TrainRs, replay: Replay, data: Split | None, test_logs: Sequence[JointLog], initial: RsModel | None
+) -> None:
+    """Without `data`, a fresh run collects from the simulated plant, and a resumed one has its own."""
+    robot = replay.robot
+
+    def save_inputs(folder: Path) -> None:
+        (data or split(simulate(robot, settings.seed, folder / "logs"), test_logs)).save(folder / WINDOWS)
+        if initial:
+            initial.save(folder / START)
+
+    with open_run(settings, robot, save_inputs) as run:
+        folder, windows = run.folder, Split.load(run.folder / WINDOWS)
+        if not (folder / START).is_file():
+            _fit_start(settings, replay, windows, folder)
+        rs, metrics = RsModel.load(folder / START), {}
+        if rs.policy is None:
+            checkpoint = load_checkpoint(folder / CHECKPOINT)
+            run.steps, run.seconds = checkpoint["steps"], checkpoint["seconds"]
+        else:
+            metrics["rmse/before_ppo"] = rms(replay.error(windows.test, rs))
+            rs.take_best(run.fit(build)["state_dict"])
+        rows = json.loads((folder / PARAMETERS).read_text()) if (folder / PARAMETERS).is_file() else []
+        parameters = [Parameter(**row) for row in rows]
+        metrics |= score(replay, rs, windows.test, folder, _origin(settings), parameters)
+        rs.save(folder / FILE)
+        write_mjcf(folder / "calibrated.xml", robot, rs)
+        if parameters:
+            print(doubts(parameters))
+        print(f"{_origin(settings)} The report is {folder / 'report' / 'index.html'}")
+        run.finish(metrics, "train-loco", f"robot={settings.robot}", f"rs={folder}")
+
+
+@contextmanager
+def build(settings: TrainRs, worker: Worker) -> Iterator[tuple[Refine, LightningDataModule]]:
+    from sinew.datamodules.replay import ReplayDataModule  # only workers need Isaac Lab
+
+    robot, rs = run_robot(worker.folder), RsModel.load(worker.folder / START)
+    data = ReplayDataModule(settings, robot, rs, Split.load(worker.folder / WINDOWS), worker.device, worker.seed)
+    module = Refine(settings, len(rs.joints), int(data.env.single_observation_space["critic"].shape[0]))
+    assert rs.policy is not None
+    module.actor.load_state_dict(rs.policy.state_dict())
+    yield module, data
+
+
+def _fit_start(settings: TrainRs, replay: Replay, data: Split, folder: Path) -> None:
+    """Everything before PPO."""
+    started, robot = time.monotonic(), replay.robot
+    print(f"Windows of 1 s: {len(data.train)} to fit, {len(data.validation)} to choose by, {len(data.test)} to test.")
+    torch.manual_seed(settings.seed)
+    if settings.method == "paper":
+        policy = PaperMultiplier(len(robot.joints))
+        policy.standardise(torch.from_numpy(data.train.start))
+        replace(RsModel.nominal(robot), period=PAPER_PERIOD, policy=policy).save(folder / START)
+        return
+    rs = _calibrated(replay, data, folder)
+    if settings.method == "rs":
+        print("Starting the policy by regression on what is left.", flush=True)
+        rs.policy = regress(replay, rs, data.train, data.validation, settings.rounds)
+    else:  # nothing follows, so this is the run's whole state
+        state = {
+            key: torch.tensor(np.asarray(getattr(rs, key))) for key in ("armature", "damping", "friction", "delay")
+        }
+        counts = {"steps": replay.steps, "seconds": time.monotonic() - started}
+        save_tensors(folder / CHECKPOINT, {"format": FORMAT, "state_dict": state, **counts})
+    rs.save(folder / START)
+
+
+def _calibrated(replay: Replay, data: Split, folder: Path) -> RsModel:
+    if not (folder / CALIBRATED).is_file():
+        print("Calibrating armature, damping, friction and delay.", flush=True)
+        rs, parameters = calibrate(replay, data.train)
+        with atomic(folder / PARAMETERS) as path:
+            path.write_text(json.dumps([asdict(row) for row in parameters], indent=2))
+        rs.save(folder / CALIBRATED)
+    return RsModel.load(folder / CALIBRATED)
+
+
+def _origin(settings: TrainRs) -> str:
+    logs = settings.logs or "a log of the robot's simulated plant, not of hardware"
+    test = settings.test_logs or "stretches of it that neither fitting nor model selection saw"
+    return f"Fitted with method={settings.method} to {logs}, and scored on {test}."

@@ -1,0 +1,32 @@
+"""The policy, the robot and the shoe that the keys of `eval` and `play` name."""
+
+from sinew.conf.errors import UserError
+from sinew.conf.evaluate import Choice
+from sinew.conf.robot import load_robot
+from sinew.conf.runs import run_robot
+from sinew.launchers.policies import find_policy, locate
+from sinew.tasks.evaluation.trial import Subject
+from sinew.tasks.robots.shoes import shoe_edit
+
+
+def default_run(settings: Choice) -> str:
+    name = load_robot(settings.robot or "go2").name
+    print(f"No run= was given, so this is the shipped {name}.")
+    return name
+
+
+def find_subject(run: str, settings: Choice) -> Subject:
+    """A broken export is refused here, before anything is written or moves."""
+    folder, config = locate(run)
+    if config.get("task"):
+        raise UserError(f"{run} trained task={config['task']}, and only that task knows what its policy observes.")
+    if not config and not settings.robot:
+        raise UserError(f"{run} does not say which robot it drives. Add robot=, for example robot=go2.")
+    policy = find_policy(run)
+    robot = load_robot(settings.robot) if settings.robot else run_robot(folder)
+    shoe = settings.shoe or config.get("shoe")
+    if shoe and not settings.shoe:
+        print(f"{run} wears shoe={shoe}, which it was adapted to; shoe=none takes it off.")
+    subject = Subject(policy, robot, settings.plant, [shoe_edit(shoe, robot)] if shoe else [])
+    subject.check()
+    return subject

@@ -1,0 +1,1 @@
+"""MLflow: a Lightning logger, and the process that talks to the tracking store."""

@@ -1,0 +1,1 @@
+"""Explicit-implicit locomotion."""

@@ -1,1 +1,0 @@
-"""Shoes, SafeBox and the one-robot adaptation task."""

@@ -1,0 +1,79 @@
+"""Opens the robot that a command drives, whichever `source=` names."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from sinew.conf.connection import Connection
+from sinew.conf.errors import UserError
+from sinew.conf.robot import Robot, find_link
+from sinew.tasks.policies.runner import Controller
+from sinew.tasks.robots.driven import DrivenRobot
+from sinew.tasks.robots.model import Edit
+from sinew.tasks.robots.plant import STEP, Plant
+from sinew.tasks.robots.tendon import TendonPlant
+
+
+@contextmanager
+def open_robot(
+    connection: Connection,
+    robot: Robot,
+    controller: Controller | None = None,
+    *,
+    edits: Sequence[Edit] = (),
+    plant: str | None = None,
+    hanging: bool = False,
+    seed: int = 0,
+) -> Iterator[DrivenRobot]:
+    """A robot at its home pose, which can measure all that `controller` needs.
+
+    `edits`, `plant` and `seed` describe a simulated one. A real one lies down when the block ends.
+    """
+    check_source(connection, robot, controller)
+    if connection.on_hardware:
+        from sinew.tasks.hardware.session import connect  # its DDS library is optional
+
+        with connect(connection, replace(robot, link=find_link(connection.source, robot)), hanging) as linked:
+            yield linked
+    elif connection.SIMULATORS[connection.source] == "isaaclab":
+        from sinew.tasks.safebox.isaac_robot import simulate  # Isaac Lab takes seconds to import
+
+        with simulate(robot, edits, controller.period if controller else robot.period) as simulated:
+            yield simulated
+    else:
+        yield make_plant(robot, controller, edits=edits, plant=plant, hanging=hanging, seed=seed)
+
+
+def check_source(connection: Connection, robot: Robot, controller: Controller | None) -> None:
+    """Refuse a source that cannot drive this robot, or measure what this policy needs."""
+    if connection.on_hardware:
+        find_link(connection.source, robot)
+    if controller and controller.task_terms and connection.SIMULATORS.get(connection.source) != "mujoco":
+        plain = next(source for source, simulator in connection.SIMULATORS.items() if simulator == "mujoco")
+        raise UserError(
+            f"The policy observes {', '.join(controller.task_terms)}, which source={connection.source} cannot measure. "
+            f"It runs with source={plain}. For a real robot, train with that among network.privileged instead."
+        )
+
+
+def make_plant(
+    robot: Robot,
+    controller: Controller | None = None,
+    *,
+    edits: Sequence[Edit] = (),
+    plant: str | None = None,
+    hanging: bool = False,
+    seed: int = 0,
+) -> Plant:
+    """The robot in plain MuJoCo: `plant` is nominal or tendon, and by default the robot's own."""
+    dt = controller.period / math.ceil(controller.period / STEP - 1e-9) if controller else STEP
+    if (plant or robot.plant) == "tendon":
+        simulated: Plant = TendonPlant(robot, edits, fixed_base=hanging, dt=dt, seed=seed)
+    else:
+        simulated = Plant(robot, edits, fixed_base=hanging, dt=dt)
+    if controller and controller.task_terms:
+        from sinew.tasks.velocity.probe import Probe  # only such a policy needs Isaac Lab
+
+        controller.probe = Probe(controller, controller.task_code(), simulated)
+    return simulated

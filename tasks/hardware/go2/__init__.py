@@ -1,0 +1,1 @@
+"""The Go2's codec, and a simulated Go2 that speaks its protocol."""

@@ -1,1 +1,0 @@
-"""The velocity-tracking task."""

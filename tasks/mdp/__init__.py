@@ -1,0 +1,1 @@
+"""The terms that Sinew's Isaac Lab tasks are made of."""

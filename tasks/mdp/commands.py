@@ -1,0 +1,165 @@
+"""Velocity commands, the gait clock that goes with them, and how well they are being followed."""
+
+import math
+from typing import TYPE_CHECKING
+
+import torch
+from isaaclab.managers import CommandTerm, CommandTermCfg
+from isaaclab.utils.configclass import configclass
+from isaaclab.utils.math import sample_uniform, wrap_to_pi
+from torch import Tensor
+
+from sinew.conf.loco import Commands, Gait
+from sinew.tasks.mdp.env import EnvIds
+from sinew.tasks.policies.runner import STANDING
+
+if TYPE_CHECKING:
+    from sinew.tasks.velocity.env import VelocityEnv
+
+# Which of (vx, vy, wz) each kind of command uses: standing, straight, sideways, turning, all at once.
+KINDS = ((0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1))
+SMOOTHING = 0.2  # s, over which the velocity error is averaged, so that the sway within a stride cancels
+CRUISING = 0.4  # s, the same for the speed that cruise control follows; any quicker and its loop rings
+BATCH = 10  # steps; time-outs and new commands wait for one in this many, as serving one robot costs as much as many
+RUNNING = 1.3  # m/s, above which sideways and turning commands shrink
+FAST = 0.4  # share of the top speed, above which a forward speed counts as fast
+STEERING = 0.5  # rad/s for each rad off the heading
+# Off flat ground:
+SLOWEST_CROSSING = 0.35  # share of `rough_speed`
+SIDESTEP = 0.3  # share of vy that is kept
+VEER = 0.08 * math.pi  # rad, the most that a heading differs from the lane's
+
+
+class VelocityCommand(CommandTerm):
+    cfg: "VelocityCommandCfg"
+    _env: "VelocityEnv"
+
+    def __init__(self, cfg: "VelocityCommandCfg", env: "VelocityEnv") -> None:
+        super().__init__(cfg, env)
+        ranges, feet = cfg.ranges, env.cfg.robot.feet
+
+        def zeros(*shape: int) -> Tensor:
+            return torch.zeros(self.num_envs, *shape, device=self.device)
+
+        self.velocity = zeros(3)  # vx, vy in m/s and the yaw rate in rad/s, in the base's frame
+        self.limits = self.velocity.new_zeros(2, 3)  # the lowest and the highest that are drawn
+        self.set_share(ranges.start)
+        self.kinds = self.velocity.new_tensor(KINDS)
+        self.kind_edges = self.velocity.new_tensor(ranges.kinds).cumsum(0)[:-1] / sum(ranges.kinds)
+        self.leads = self.velocity.new_tensor([foot.phase for foot in feet])
+        self.goal, self.steered = zeros(), zeros().bool()  # rad, the heading to steer to, and whether to
+        self.clock_start = zeros()  # cycles
+
+        # `follow` keeps these up to date.
+        self.error = zeros(3)  # command less velocity
+        self.mean_error = zeros(3)  # the same, low-passed
+        self.mean_speed = zeros(1)  # m/s forward, low-passed
+        self.speed, self.moving = zeros(), zeros()  # m/s that are asked for; 0 or 1
+        self.asked, self.covered = zeros(), zeros()  # m that this episode's commands add up to, and m moved along them
+        self.swing, self.swinging = zeros(len(feet)), zeros(len(feet))  # from 0 to 1 through a foot's swing; 0 or 1
+
+    @property
+    def command(self) -> Tensor:
+        return self.velocity
+
+    @property
+    def phase(self) -> Tensor:
+        """The sine and cosine of the gait clock, or zeros at a stand."""
+        angle = 2 * math.pi * self._cycle()
+        return torch.stack([angle.sin(), angle.cos()], dim=1) * self._is_moving()[:, None]
+
+    def set_share(self, share: float) -> None:
+        """Draw from this share of the range of speeds. The curriculum calls it between steps."""
+        self.share, ranges = share, self.cfg.ranges
+        limits = torch.tensor([ranges.vx, ranges.vy, ranges.wz]).T
+        if ranges.grow_at is None:
+            # Both ends shrink to one speed, so that the nearer end is not lost.
+            reach = share * limits[:, 0].abs().max()
+            limits[:, :2] = limits[:, :2].clamp(-reach, reach)
+        else:
+            limits[:, :2] *= share
+        self.limits.copy_(limits)
+
+    def reset(self, env_ids: EnvIds = None) -> dict[str, Tensor]:
+        mask = self._env.as_mask(env_ids)
+        for average in (self.mean_error, self.mean_speed):
+            average.masked_fill_(mask[:, None], 0)
+        for distance in (self.asked, self.covered):
+            distance.masked_fill_(mask, 0)
+        torch.where(mask, torch.rand_like(self.clock_start), self.clock_start, out=self.clock_start)
+        self._resample_command(mask)
+        return {}
+
+    def compute(self, dt: float) -> None:
+        self.time_left -= dt
+        expired = (self.time_left <= 0) & (self._env.step_count % BATCH == 0)
+        if self._env.has_work(expired):
+            self._resample_command(expired)
+        self._update_command()
+
+    def follow(self) -> None:
+        """Account for the step just taken, and work out what the gait asks of each foot now."""
+        state, dt, gait = self._env.state, self._env.step_dt, self.cfg.gait
+        actual = torch.cat([state.base_lin_vel[:, :2], state.base_ang_vel[:, 2:]], dim=1)
+        torch.sub(self.velocity, actual, out=self.error)
+        self.mean_error.lerp_(self.error, dt / SMOOTHING)
+        self.mean_speed.lerp_(actual[:, :1], dt / CRUISING)
+        self.speed.copy_(self.velocity[:, :2].norm(dim=1))
+        self.asked.add_(self.speed, alpha=dt)
+        along = (actual[:, :2] * self.velocity[:, :2]).sum(1) / self.speed.clamp(min=1e-6)
+        self.covered.add_(along, alpha=dt)
+        self.moving.copy_(self._is_moving())
+        share = (gait.swing + gait.swing_per_speed * self.speed).clamp(max=gait.swing_max)[:, None]
+        # Each foot's swing is centred on three quarters of its cycle.
+        from_middle = ((self._cycle()[:, None] + self.leads) % 1 - 0.75) / share
+        torch.add(from_middle, 0.5, out=self.swing)
+        torch.mul(from_middle.abs() < 0.5, self.moving[:, None], out=self.swinging)
+
+    def _cycle(self) -> Tensor:
+        return self.clock_start.add(self._env.episode_length_buf, alpha=self._env.step_dt / self.cfg.gait.period)
+
+    def _is_moving(self) -> Tensor:
+        return self.velocity.norm(dim=1) >= STANDING
+
+    def _resample_command(self, mask: Tensor) -> None:
+        """Draw for every environment, and keep the draws where `mask` is set."""
+        ranges = self.cfg.ranges
+
+        def draw(low: float = 0.0, high: float = 1.0) -> Tensor:
+            return sample_uniform(low, high, self.num_envs, self.device)
+
+        used = self.kinds[torch.bucketize(draw(), self.kind_edges, right=True)]
+        low, high = self.limits
+        velocity = torch.lerp(low, high, torch.rand_like(self.velocity))
+        if ranges.fast:
+            velocity[:, 0] = torch.where(draw() < ranges.fast, high[0] * draw(FAST), velocity[:, 0])
+        velocity *= used
+        if not ranges.heading:
+            velocity[:, 1:] *= (RUNNING / velocity[:, :1].abs()).clamp(max=1.0) ** 2
+        goal, steered = draw(-math.pi, math.pi), used.any(1) & ranges.heading
+        if self._env.terrain:
+            # Off flat ground, robots that go forward walk along their lane, so that they meet what is in it.
+            lanes = self._env.lanes
+            crossing = lanes.rough & (used[:, 0] > 0)
+            velocity[:, 0] = torch.where(crossing, ranges.rough_speed * draw(SLOWEST_CROSSING), velocity[:, 0])
+            velocity[:, 1] = torch.where(lanes.rough, SIDESTEP * velocity[:, 1], velocity[:, 1])
+            goal, steered = torch.where(crossing, lanes.bearing + draw(-VEER, VEER), goal), steered | crossing
+        torch.where(mask[:, None], velocity, self.velocity, out=self.velocity)
+        torch.where(mask, goal, self.goal, out=self.goal)
+        torch.where(mask, steered, self.steered, out=self.steered)
+        torch.where(mask, draw(*self.cfg.resampling_time_range), self.time_left, out=self.time_left)
+
+    def _update_command(self) -> None:
+        if self.cfg.ranges.heading or self._env.terrain:
+            turn = (STEERING * wrap_to_pi(self.goal - self._env.state.heading)).clamp(*self.cfg.ranges.wz)
+            self.velocity[:, 2] = torch.where(self.steered, turn, self.velocity[:, 2])
+
+    def _update_metrics(self) -> None:
+        """`follow` does this before the rewards that need it; Isaac Lab would call it after them."""
+
+
+@configclass
+class VelocityCommandCfg(CommandTermCfg):
+    class_type: type = VelocityCommand
+    ranges: Commands = Commands()
+    gait: Gait = Gait()

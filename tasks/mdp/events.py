@@ -1,0 +1,85 @@
+"""Friction, resets and pushes. Isaac Lab's own events randomise the base's mass and its centre."""
+
+import math
+from typing import TYPE_CHECKING
+
+import torch
+from isaaclab.managers import EventTermCfg, ManagerTermBase
+from isaaclab.utils.math import sample_uniform
+from torch import Tensor
+
+from sinew.tasks.mdp.env import EnvIds
+from sinew.tasks.physics.solver import set_friction
+from sinew.tasks.velocity.terrain import FLAT_Y, STARTS, lane_centre
+
+if TYPE_CHECKING:
+    from sinew.tasks.velocity.env import VelocityEnv
+
+SCATTER = 0.5  # m either way, on flat ground
+ALONG, ACROSS, ASKEW = 0.2, 1.5, 0.3  # m, m and rad either way, at the start of a lane
+FOOTPRINT = (-0.3, -0.15, 0.0, 0.15, 0.3)  # m from the base on each axis: the robot starts above the highest of these
+CLEARANCE = 0.02  # share of the robot's height that it starts above the ground,
+CLEARANCE_PER_RAD = 0.3  # and more for each rad that its joints may be off their home
+
+
+def randomise_friction(env: "VelocityEnv", env_ids: EnvIds, limits: list[float]) -> None:
+    """One friction for all of a robot's geoms, which the critic is told. Isaac Lab's event draws one for each."""
+    env.friction[:, 0] = sample_uniform(*limits, env.num_envs, env.device)
+    set_friction(env.scene["robot"], env.friction[:, 0])
+
+
+class ResetRobot(ManagerTermBase):
+    """Stand at rest within `spread` rad of the home pose: on flat ground, or on the lane that the curriculum names."""
+
+    def __init__(self, cfg: EventTermCfg, env: "VelocityEnv") -> None:
+        super().__init__(cfg, env)
+        self.footprint = torch.cartesian_prod(*[torch.tensor(FOOTPRINT, device=self.device)] * 2)
+        self.starts, self.bearings = torch.tensor(STARTS, device=self.device).T
+
+    def __call__(self, env: "VelocityEnv", env_ids: EnvIds, spread: float) -> None:
+        mask, lanes = env.as_mask(env_ids), env.lanes
+        first, second, turn = sample_uniform(-1.0, 1.0, (3, self.num_envs), self.device)
+        x, y, yaw, ground = SCATTER * first, SCATTER * second, math.pi * turn, torch.zeros_like(first)
+        if env.terrain:
+            start = torch.randint_like(lanes.level, len(STARTS))
+            torch.where(mask, self.bearings[start], lanes.bearing, out=lanes.bearing)
+            x = torch.where(lanes.rough, self.starts[start] + ALONG * first, x)
+            y = torch.where(lanes.rough, lane_centre(lanes.kind, lanes.level) + ACROSS * second, FLAT_Y + y)
+            yaw = torch.where(lanes.rough, lanes.bearing + ASKEW * turn, yaw)
+            ground = env.ground.height_at(torch.stack([x, y], 1)[:, None] + self.footprint).amax(1)
+        z = ground + env.cfg.robot.height * (1 + CLEARANCE + CLEARANCE_PER_RAD * spread)
+        level = torch.zeros_like(x)
+        pose = torch.stack([x, y, z, level, level, (yaw / 2).sin(), (yaw / 2).cos()], 1)
+        joints = env.state.home + sample_uniform(-spread, spread, env.state.joint_pos_rel.shape, self.device)
+        robot = env.scene["robot"]
+        robot.write_root_link_pose_to_sim_mask(root_pose=pose, env_mask=mask, skip_forward=True)
+        robot.write_root_com_velocity_to_sim_mask(
+            root_velocity=pose.new_zeros(self.num_envs, 6), env_mask=mask, skip_forward=True
+        )
+        # This last write has Isaac Lab recompute the bodies' poses and velocities.
+        robot.write_joint_state_to_sim_mask(position=joints, velocity=torch.zeros_like(joints), env_mask=mask)
+
+
+class Push(ManagerTermBase):
+    """Every `interval` s, add up to `size` to the base's velocity: m/s on each axis, then rad/s."""
+
+    _env: "VelocityEnv"
+
+    def __init__(self, cfg: EventTermCfg, env: "VelocityEnv") -> None:
+        super().__init__(cfg, env)
+        self.size = torch.tensor(cfg.params["size"], device=self.device)
+        self.time_left = self._draw_interval()
+
+    def reset(self, env_ids: EnvIds = None) -> None:
+        torch.where(self._env.as_mask(env_ids), self._draw_interval(), self.time_left, out=self.time_left)
+
+    def __call__(self, env: "VelocityEnv", env_ids: EnvIds, size: list[float], interval: list[float]) -> None:
+        self.time_left -= env.step_dt
+        due = self.time_left <= 0
+        # Written in place: Isaac Lab's writer would treat the push as a reset and drop the solver's warm start.
+        velocity = env.scene["robot"].data.root_com_vel_w.torch
+        velocity += due[:, None] * self.size * sample_uniform(-1.0, 1.0, velocity.shape, self.device)
+        self.reset(due)
+
+    def _draw_interval(self) -> Tensor:
+        return sample_uniform(*self.cfg.params["interval"], self.num_envs, self.device)

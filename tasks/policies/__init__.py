@@ -1,0 +1,1 @@
+"""Exported policies: the bundle of files, its runner, ONNX editing and other people's formats."""

@@ -1,0 +1,201 @@
+"""Runs a policy from its exported files alone, by the rules of Unitree's runner."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from sinew.conf.errors import UserError, nearest
+from sinew.conf.files import read_yaml
+from sinew.conf.robot import Robot
+from sinew.conf.runs import DEPLOY, ONNX
+from sinew.conf.user_code import CODE
+from sinew.tasks.robots.driven import Reading
+from sinew.tasks.robots.plant import into_base, roll_pitch_yaw
+
+TASK = "task.yaml"  # in a policy's code/: the settings that it was trained with
+CLOCK_HEAD_START = 2  # steps: the runner's clock ticks once at reset and once before the first call
+STANDING = 0.1  # a command whose norm is under this stops the gait clock's signal
+DOWN = np.array([0.0, 0.0, -1.0])
+FIXED_WIDTHS = {
+    "base_ang_vel": 3,
+    "projected_gravity": 3,
+    "base_roll_pitch": 2,
+    "velocity_commands": 3,
+    "keyboard_velocity_commands": 3,
+    "gait_phase": 2,
+}
+JOINT_TERMS = ("joint_pos", "joint_pos_rel", "joint_vel_rel", "last_action")
+
+
+@dataclass
+class Term:
+    name: str
+    params: Mapping[str, Any]
+    scale: np.ndarray | float
+    clip: tuple[float, float] | None
+    scale_first: bool
+    frames: np.ndarray  # (history, width), oldest first
+    onboard: bool  # whether a robot's runner measures it
+
+
+class Controller:
+    """Both ends of a policy as `deploy.yaml` gives them: readings to an observation, an action to joint targets.
+
+    Readings, targets, `kp`, `kd` and `home` are in the robot's joint order; observations and actions in the policy's.
+    """
+
+    def __init__(self, deploy: Mapping[str, Any], robot: Robot, code: Path | None = None) -> None:
+        """`code` is the folder with the terms that no runner knows, if the policy has any."""
+        self.deploy, self.code = deploy, code
+        self.probe: Callable[[np.ndarray], Mapping[str, np.ndarray]] | None = None  # measures those, given a command
+        motors = list(deploy["joint_ids_map"])
+        if sorted(motors) != sorted(robot.motor_ids):
+            raise UserError(f"The policy drives {len(motors)} motors, and {robot.name} has {len(robot.joints)}.")
+        self.joints = np.array([robot.motor_ids.index(motor) for motor in motors])  # policy index -> robot index
+        self.inverse = np.argsort(self.joints)
+        self.period = float(deploy["step_dt"])
+        self.kp = np.array(deploy["stiffness"], float)[robot.motor_ids]
+        self.kd = np.array(deploy["damping"], float)[robot.motor_ids]
+        self.default = np.array(deploy["default_joint_pos"], float)
+        self.home = self.default[self.inverse]
+        ranges = deploy["commands"]["base_velocity"]["ranges"]
+        self.limits = np.array([ranges[key] for key in ("lin_vel_x", "lin_vel_y", "ang_vel_z")], float).T
+        action = deploy["actions"]["JointPositionAction"]
+        self.scale = np.array(action.get("scale") or 1.0, float)
+        self.offset = np.array(action.get("offset") or 0.0, float)
+        self.clip = np.array(action["clip"], float).T if action.get("clip") else None
+        self._read_terms(deploy["observations"])
+        self.reset()
+
+    @property
+    def width(self) -> int:
+        return sum(term.frames.size for term in self.terms)
+
+    @property
+    def task_terms(self) -> list[str]:
+        """The terms that only the task that trained the policy can measure."""
+        return [term.name for term in self.terms if not term.onboard]
+
+    def task_code(self) -> Path:
+        if not self.code or not (self.code / TASK).is_file():
+            raise UserError(f"The policy observes {', '.join(self.task_terms)}, and lacks its {CODE}/{TASK}.")
+        return self.code
+
+    def slots(self) -> list[np.ndarray]:
+        """For each term, the indices (history, width) of its frames in the observation."""
+        index = np.arange(self.width)
+        if self.by_frame:
+            ends = np.cumsum([term.frames.shape[1] for term in self.terms])
+            return np.split(index.reshape(-1, ends[-1]), ends[:-1], axis=1)
+        parts = np.split(index, np.cumsum([term.frames.size for term in self.terms])[:-1])
+        return [part.reshape(term.frames.shape) for part, term in zip(parts, self.terms, strict=True)]
+
+    def reset(self) -> None:
+        self.action = np.zeros(len(self.joints))
+        self.calls = 0
+
+    def observe(self, reading: Reading, command: np.ndarray) -> np.ndarray:
+        command = np.clip(command, *self.limits)
+        probed = self.probe(command) if self.probe else {}
+        for term in self.terms:
+            value = self._measure(term, reading, command) if term.onboard else probed[term.name]
+            if term.clip is None:
+                value = value * term.scale
+            elif term.scale_first:
+                value = np.clip(value * term.scale, *term.clip)
+            else:
+                value = np.clip(value, *term.clip) * term.scale
+            term.frames[:-1] = term.frames[1:] if self.calls else value
+            term.frames[-1] = value
+        self.calls += 1
+        if self.by_frame:
+            return np.concatenate([term.frames for term in self.terms], axis=1).ravel()
+        return np.concatenate([term.frames.ravel() for term in self.terms])
+
+    def target(self, action: np.ndarray) -> np.ndarray:
+        """The joint targets for `action`, which becomes the last action."""
+        self.action = action
+        target = action * self.scale + self.offset
+        return (target if self.clip is None else np.clip(target, *self.clip))[self.inverse]
+
+    def _read_terms(self, entries: Mapping[str, Any]) -> None:
+        first = next(entry for entry in entries.values() if isinstance(entry, Mapping))
+        if "params" not in first:
+            if len(entries) > 1:
+                raise UserError(f"The policy has several inputs ({', '.join(entries)}); Sinew runs graphs with one.")
+            entries = first
+        self.by_frame = bool(entries.get("use_gym_history"))
+        self.terms: list[Term] = []
+        scale_first = False
+        for name, entry in entries.items():
+            if name == "scale_first":
+                scale_first = bool(entry)
+            if name in ("scale_first", "use_gym_history"):
+                continue
+            onboard = "func" not in entry
+            if onboard and name not in (known := [*FIXED_WIDTHS, *JOINT_TERMS]):
+                raise UserError(f"Unknown observation term '{name}'. {nearest(name, known)}")
+            params = entry.get("params") or {}
+            width = (
+                (FIXED_WIDTHS.get(name) or len(self.joints[joint_subset(params)])) if onboard else len(entry["scale"])
+            )
+            length = len(self.terms[0].frames) if self.by_frame and self.terms else entry.get("history_length") or 1
+            scale = np.array(entry.get("scale") or 1.0, float)
+            frames = np.zeros((length, width), np.float32)
+            self.terms.append(Term(name, params, scale, entry.get("clip"), scale_first, frames, onboard))
+
+    def _measure(self, term: Term, reading: Reading, command: np.ndarray) -> np.ndarray:
+        match term.name:
+            case "base_ang_vel":
+                return reading.gyro
+            case "projected_gravity":
+                return into_base(reading.quat, DOWN)
+            case "base_roll_pitch":
+                return roll_pitch_yaw(reading.quat)[:2]
+            case "gait_phase":
+                angle = 2 * np.pi * (self.calls + CLOCK_HEAD_START) * self.period / term.params["period"]
+                return np.array([np.sin(angle), np.cos(angle)]) * (command @ command >= STANDING**2)
+            case "joint_pos":
+                return reading.joint_pos[self.joints][joint_subset(term.params)]
+            case "joint_pos_rel":
+                return (reading.joint_pos[self.joints] - self.default)[joint_subset(term.params)]
+            case "joint_vel_rel":
+                return reading.joint_vel[self.joints][joint_subset(term.params)]
+            case "last_action":
+                return self.action
+        return command
+
+
+class Runner(Controller):
+    """A controller with its ONNX graph."""
+
+    def __init__(self, folder: Path, robot: Robot) -> None:
+        try:
+            super().__init__(read_yaml(folder / DEPLOY), robot, folder / CODE)
+        except KeyError as error:
+            raise UserError(f"{folder / DEPLOY} lacks the key {error}.") from None
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        try:
+            self.session = onnxruntime.InferenceSession(folder / ONNX, options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors share no narrower base
+            raise UserError(f"Cannot load {folder / ONNX}: {error}") from None
+        self.input = self.session.get_inputs()[0].name
+        if (width := self.session.get_inputs()[0].shape[-1]) != self.width:
+            raise UserError(f"{folder / ONNX} takes {width} values, and its deploy.yaml describes {self.width}.")
+        self.names = [output.name for output in self.session.get_outputs()]
+        self.outputs: dict[str, np.ndarray] = {}  # of the last call, by name
+
+    def __call__(self, reading: Reading, command: np.ndarray) -> np.ndarray:
+        outputs = self.session.run(None, {self.input: self.observe(reading, command)[None]})
+        self.outputs = {name: output[0] for name, output in zip(self.names, outputs, strict=True)}
+        return self.target(outputs[0][0])
+
+
+def joint_subset(params: Mapping[str, Any]) -> list[int] | slice:
+    ids = (params.get("asset_cfg") or {}).get("joint_ids")
+    return ids if isinstance(ids, list) else slice(None)

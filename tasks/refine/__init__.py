@@ -1,1 +1,0 @@
-"""The refined simulation, and the replay task that trains it."""

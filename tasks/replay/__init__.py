@@ -1,0 +1,1 @@
+"""The replay task: an episode is one window of a joint log."""

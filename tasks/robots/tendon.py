@@ -1,0 +1,124 @@
+"""A simulated tendon-driven robot, which stands in for an X02. No learner reads these parameters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from sinew.conf.errors import UserError
+from sinew.conf.robot import Robot
+from sinew.tasks.robots.driven import Reading
+from sinew.tasks.robots.model import Edit
+from sinew.tasks.robots.plant import Plant
+
+
+@dataclass(frozen=True)
+class Tendon:
+    stiffness: float  # N m / rad, when just taut
+    hardening: float  # N m / rad^3
+    damping: float  # N m s / rad
+    slack: float  # rad, each way
+    coupling: float = 0.0  # rad paid out for each rad that the joint above turns from home
+
+
+@dataclass(frozen=True)
+class Motor:
+    """A motor, as seen from its joint."""
+
+    inertia: float  # kg m^2
+    damping: float  # N m s / rad
+    friction: float  # N m
+    delay: float  # s, from a target being sent to the PD loop acting on it
+    tendon: Tendon | None = None
+
+
+MOTORS = {
+    "hip": Motor(0.14, 1.2, 1.1, 0.018),
+    "knee": Motor(0.07, 0.8, 1.2, 0.018, Tendon(600, 2.5e5, 1.0, 0.008)),
+    "ankle": Motor(0.1, 0.35, 0.4, 0.020, Tendon(300, 1.2e5, 0.4, 0.012, coupling=0.16)),
+}
+DRIFT = 0.15  # share by which friction and slack wander
+DRIFT_PERIOD = 47.0  # s
+POSITION_NOISE = 0.001  # rad, standard deviation
+SPEED_NOISE = 0.05  # rad / s
+GYRO_NOISE = 0.01  # rad / s
+
+
+class TendonPlant(Plant):
+    """Each PD loop closes on its motor, and the sensors read the joint at the far end of the tendon."""
+
+    def __init__(self, robot: Robot, edits: Sequence[Edit] = (), *, seed: int = 0, **options: Any) -> None:
+        """`seed` sets the sensors' noise and the phase of the drift; `options` are those of `Plant`."""
+        if unknown := set(robot.column("group")) - set(MOTORS):
+            raise UserError(
+                f"The tendon plant has drives for the joint groups {', '.join(MOTORS)}, "
+                f"and {robot.name} has {', '.join(sorted(unknown))}. Use plant=nominal."
+            )
+        self.random = np.random.default_rng(seed)
+        self.phase = self.random.uniform(0, 2 * np.pi)
+        super().__init__(robot, [partial(_add_drives, robot), *edits], **options)
+        self.friction = self.model.dof_frictionloss.copy()
+        self.rest = self.model.tendon_lengthspring.mean(1, keepdims=True)
+        self.slack = self.model.tendon_lengthspring - self.rest
+
+    def reset(self, position: Sequence[float] = (0, 0, 0), yaw: float = 0.0, pose: np.ndarray | None = None) -> None:
+        super().reset(position, yaw, pose)
+        model, data = self.model, self.data
+        for name in self.robot.names:
+            if MOTORS[self.robot.joints[name].group].tendon:
+                tendon = model.tendon(name).id
+                data.joint(f"{name}_motor").qpos += model.tendon_lengthspring[tendon].mean() - data.ten_length[tendon]
+        mujoco.mj_forward(model, data)
+        for index in range(len(self.dof_ids)):
+            # Until the first target has made its way through the delay, each motor holds still.
+            count = model.actuator_history[index, 0]
+            times = model.opt.timestep * np.arange(-count, 0)
+            mujoco.mj_initCtrlHistory(model, data, index, times, np.full((count, 1), data.actuator_length[index]))
+
+    def step(self, target: np.ndarray, seconds: float) -> None:
+        wear = 1 + DRIFT * np.sin(self.phase + 2 * np.pi * self.data.time / DRIFT_PERIOD)
+        self.model.dof_frictionloss[:] = wear * self.friction
+        self.model.tendon_lengthspring[:] = self.rest + wear * self.slack
+        super().step(target, seconds)
+
+    def read(self) -> Reading:
+        true, noise = super().read(), self.random.normal
+        return Reading(
+            noise(true.joint_pos, POSITION_NOISE),
+            noise(true.joint_vel, SPEED_NOISE),
+            true.quat,
+            noise(true.gyro, GYRO_NOISE),
+        )
+
+
+def _add_drives(robot: Robot, spec: mujoco.MjSpec) -> None:
+    for name, entry in robot.joints.items():
+        drive, joint, actuator = MOTORS[entry.group], spec.joint(name), spec.actuator(name)
+        motor = _add_tendon(robot, spec, joint, drive.tendon) if drive.tendon else joint
+        motor.armature = drive.inertia
+        motor.damping[0] = drive.damping
+        motor.frictionloss = drive.friction
+        actuator.target = motor.name
+        actuator.delay = drive.delay
+        actuator.nsample = int(drive.delay / spec.option.timestep) + 2
+
+
+def _add_tendon(robot: Robot, spec: mujoco.MjSpec, joint: mujoco.MjsJoint, tendon: Tendon) -> mujoco.MjsJoint:
+    """Tie `joint` to a new motor, which is returned. The motor's mass is already in the links, so it rides on none."""
+    rotor = spec.worldbody.add_body(mass=1e-6, inertia=[1e-9] * 3, explicitinertial=True)
+    motor = rotor.add_joint(
+        name=f"{joint.name}_motor", actfrclimited=joint.actfrclimited, actfrcrange=joint.actfrcrange
+    )
+    cable = spec.add_tendon(name=joint.name, stiffness=[tendon.stiffness, 0, tendon.hardening])
+    cable.damping[0] = tendon.damping
+    cable.springlength = [-tendon.slack, tendon.slack]
+    cable.wrap_joint(motor.name, 1.0)
+    cable.wrap_joint(joint.name, -1.0)
+    if tendon.coupling:
+        above = joint.parent.parent.joints[0].name
+        cable.wrap_joint(above, tendon.coupling)
+        cable.springlength += tendon.coupling * robot.joints[above].home
+    return motor

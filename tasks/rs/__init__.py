@@ -1,0 +1,1 @@
+"""The RS model, and the plain-MuJoCo replay of joint logs that it is fitted and scored with."""

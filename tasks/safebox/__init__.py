@@ -1,0 +1,1 @@
+"""The SafeBox task: one robot practises inside a box."""

@@ -1,0 +1,1 @@
+"""The velocity task: a legged robot follows velocity commands."""

@@ -1,0 +1,43 @@
+"""Sinew's own kinds of ground. Each function gives the boxes of one lane; conf/terms.yaml declares them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+
+from sinew.tasks.velocity.terrain import LENGTH, WIDTH, Box
+
+
+def stairs(difficulty: float, rise: float, random: Generator) -> Iterator[Box]:
+    """Three flights of four steps, up and down, as nested boxes."""
+    for x, tread in zip((2.0, 6.0, 10.0), random.permutation([0.275, 0.3, 0.35]), strict=True):
+        for step in range(4):
+            top = (step + 1) * rise
+            yield Box((x, 0.0, top / 2), (0.45 + (3 - step) * tread, WIDTH / 2, top / 2))
+
+
+def slopes(difficulty: float, rise: float, random: Generator, steepest: float) -> Iterator[Box]:
+    """Two ridges, each 2.5 m up and 2.5 m down, at up to `steepest` rad."""
+    angle, half, thickness = difficulty * steepest, 1.25, 0.3
+    for x in (3.0, 9.0):
+        for side in (-1, 1):
+            # The top face runs from the floor to the ridge line.
+            middle = x + side * (half * np.cos(angle) - thickness * np.sin(angle))
+            z = half * np.sin(angle) - thickness * np.cos(angle)
+            yield Box((middle, 0.0, z), (half, WIDTH / 2, thickness), pitch=side * angle)
+
+
+def obstacles(difficulty: float, rise: float, random: Generator) -> Iterator[Box]:
+    """Blocks that a robot meets at an angle, or with one foot."""
+    for index, x in enumerate(np.linspace(1.2, LENGTH - 1.2, 8)):
+        top = rise * random.uniform(0.7, 1.25)
+        half = random.uniform(0.2, 0.45), 1.7, top / 2
+        yield Box((x, (-1) ** index * 1.1, top / 2), half, yaw=random.uniform(-0.25, 0.25))
+
+
+def planks(difficulty: float, rise: float, random: Generator) -> Iterator[Box]:
+    """Low, tilted planks that cross one another."""
+    for x in np.linspace(1.0, LENGTH - 1.0, 12):
+        half = random.uniform(0.15, 0.4), WIDTH / 2 - 0.2, 0.1
+        top = rise * random.uniform(0.05, 0.35)
+        yield Box((x, 0.0, top - 0.1), half, difficulty * random.uniform(-0.12, 0.12), random.uniform(-0.2, 0.2))

@@ -1,0 +1,87 @@
+import json
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+import polars as pl
+import pytest
+from mlflow import MlflowClient
+
+from sinew.conf.errors import UserError
+from sinew.conf.robot import load_robot
+from sinew.conf.runs import tracking_uri
+from sinew.launchers.cli import run
+from sinew.launchers.reports import compare
+from sinew.launchers.live import SPACE, Keyboard
+from sinew.launchers.reports.video import record
+
+
+def test_several_runs_share_one_table_and_one_mlflow_run(constant_run):
+    first, second = constant_run("a|b", "x02", np.nan), constant_run("plain", "x02", np.nan)
+    (first / "metrics.csv").write_text("steps,seconds,reward/mean,terrain/level\n10,1,,1\n20,2,1,2\n30,3,3,6\n")
+    run("eval", [f"run={first},{second}", "protocols=obstacle", "out=out"])
+    summary = json.loads(Path("out/summary.json").read_text())
+    assert summary["a_b/training/terrain_level"] == 3
+    assert summary["steps"] == 20
+    assert MlflowClient(tracking_uri()).get_run(summary["mlflow_run_id"]).data.metrics["plain/obstacle/success"] == 0
+    assert Path("out/report/table.md").read_text().split()[:6] == ["|", "figure", "|", "a_b", "|", "plain"]
+    assert Path("out/report/training.png").is_file()
+
+
+def test_convergence_is_the_first_iteration_at_four_fifths_of_the_final_reward():
+    curves = pl.DataFrame({"steps": [5, 10, 15, 20], "seconds": [1, 2, 3, 4], "reward/mean": [1.0, 7.9, 8.1, 10.0]})
+    metrics = compare.training_metrics(curves)
+    assert (metrics["training/iterations_to_80"], metrics["training/steps_to_80"]) == (3, 15)
+
+
+@pytest.mark.parametrize(
+    ("command", "overrides", "message"),
+    [
+        ("eval", "run=go2_run protocols=stair", "Did you mean 'stairs'"),
+        ("eval", "run=go2_run,x02_run", "go2 and x02"),
+        ("eval", "run=go2_run/policy", "Add robot="),
+        ("eval", "run=go2_run robot=x02", "drives 12 motors"),
+        ("eval", "run=go2_run plant=tendon", "plant=nominal"),
+        ("eval", "run=go2_run logs=x", "not a run of train-rs"),
+        ("play", "run=x02-rs", "holds no exported policy"),
+        ("play", "run=go2_run command=[1,0]", "three numbers"),
+        ("play", "run=go2_run live=true", "needs a display"),
+        ("play", "run=go2_run source=go2", "interface= is required"),
+        ("play", "run=go2_run interface=lo", "are for source=go2"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(constant_run, monkeypatch, command, overrides, message):
+    for name in ("go2", "x02"):
+        constant_run(f"{name}_run", name)
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(UserError, match=message):
+        run(command, [*overrides.split(), "out=out"])
+    assert not Path("out").exists()
+
+
+def test_a_video_shows_the_robot_in_its_shoes(constant_run):
+    try:
+        run("play", [f"run={constant_run('run', 'go2')}", "shoe=flat", "seconds=0.4", "out=out"])
+    except UserError:
+        pytest.skip("this machine has no EGL")
+    header, *frames = imageio_ffmpeg.read_frames("out/play.mp4")
+    assert (len(frames), header["size"]) == (10, (480, 360))
+    red, green, _ = np.frombuffer(frames[-1], np.uint8).reshape(-1, 3).T.astype(int)
+    assert (red > green + 50).sum() > 500
+
+
+def test_without_gl_recording_says_what_to_install_and_returns(constant_run, monkeypatch, capsys):
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    assert not record(constant_run("run", "go2") / "policy", load_robot("go2"), Path("video.mp4"))
+    assert "libegl1" in capsys.readouterr().err
+    assert not Path("video.mp4").exists()
+
+
+def test_keys_step_the_command_within_the_policys_limits():
+    keyboard = Keyboard([], np.array([[-0.5, -0.5, -1], [0.3, 0.5, 1]]))
+    for key in (265, 265, 265, 265, 264, 263, 269, ord("Q")):
+        keyboard.press(key)
+    assert keyboard.command == pytest.approx([0.2, -0.1, 0.2])
+    keyboard.press(SPACE)
+    assert not keyboard.command.any()
