@@ -14,9 +14,9 @@ from benchmarks.process import Failed, Row, run
 from benchmarks.settings import Bench
 from benchmarks.steps import GO2, rates
 from sinew.conf.errors import UserError
+from sinew.conf.files import atomic
 from sinew.conf.settings import parse
 from sinew.launchers.cli import set_environment
-from sinew.conf.files import atomic
 from sinew.launchers.folder import conclude, new_folder
 
 # Made ahead, or whichever command came first would pay for it.

@@ -13,16 +13,16 @@ from threading import Event, Thread
 
 import numpy as np
 
+from sinew.conf.connection import Connection, ServeRobot
 from sinew.conf.evaluate import Choice
-from sinew.conf.connection import ServeRobot, Connection
 from sinew.conf.robot import load_robot
-from sinew.tasks.hardware.link import Stopped
+from sinew.launchers.subjects import find_subject
+from sinew.tasks.evaluation.protocols import COMMANDS, HOLD, SETTLE
+from sinew.tasks.evaluation.trial import Trial
 from sinew.tasks.hardware.go2.messages import L2, B, remote
 from sinew.tasks.hardware.go2.server import Server
 from sinew.tasks.hardware.go2.simulated import SimulatedGo2
-from sinew.tasks.evaluation.protocols import COMMANDS, HOLD, SETTLE
-from sinew.launchers.subjects import find_subject
-from sinew.tasks.evaluation.trial import Trial
+from sinew.tasks.hardware.link import Stopped
 from sinew.tasks.hardware.session import connect
 
 NETWORK = {"interface": "lo", "domain": 77}

@@ -9,24 +9,24 @@ from contextlib import redirect_stdout
 import numpy as np
 
 from sinew.conf.adapt import Box
-from sinew.conf.evaluate import Choice
 from sinew.conf.connection import Connection
+from sinew.conf.evaluate import Choice
 from sinew.conf.files import CONF
-from sinew.tasks.hardware.guard import Guard
-from sinew.tasks.hardware.link import Go2
+from sinew.launchers.subjects import find_subject
 from sinew.tasks.hardware.go2.lockstep import Lockstep
 from sinew.tasks.hardware.go2.simulated import SimulatedGo2
-from sinew.launchers.subjects import find_subject
+from sinew.tasks.hardware.guard import Guard
+from sinew.tasks.hardware.link import LinkedRobot
 from sinew.tasks.hardware.session import wait_for_person
-from sinew.tasks.safebox.walk import Walk
 from sinew.tasks.policies.runner import Runner
+from sinew.tasks.safebox.walk import Walk
 
 
 def measure(run, shoe, seconds):
     subject = find_subject(run, Choice(robot="go2", shoe=shoe))
     robot, runner = subject.robot, Runner(subject.policy, subject.robot)
     simulated = SimulatedGo2(robot, subject.edits)
-    go2 = Go2(robot, Lockstep(Guard(robot, Connection.stale), simulated), wait_for_person, hanging=False)
+    go2 = LinkedRobot(robot, Lockstep(Guard(robot, Connection.stale), simulated), wait_for_person, hanging=False)
     go2.damp(1.0)
     walk, truth, rows = Walk(go2, runner, Box(), np.random.default_rng(1)), simulated.plant, []
     for _ in range(round(seconds / runner.period)):

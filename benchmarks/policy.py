@@ -4,7 +4,6 @@ import math
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from statistics import median
 from time import monotonic
@@ -16,14 +15,11 @@ from benchmarks import rivals
 from benchmarks.process import SINEW, Row, attempt, watch
 from benchmarks.settings import Bench
 from benchmarks.steps import GO2
-from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
 from sinew.conf.runs import CHECKPOINT
-from sinew.conf.files import read_yaml
-from sinew.conf.settings import build
+from sinew.lightning_modules.loco.module import Loco
 from sinew.tasks.evaluation.protocols import PROTOCOLS, TRIALS
 from sinew.tasks.evaluation.trial import Subject
-from sinew.launchers.commands.export import write_policy
 
 ROBOT = load_robot("go2")
 NEAR = 1.25  # a snapshot gets the whole protocol if one trial of each command is within this factor of the error
@@ -55,8 +51,13 @@ def _ours(settings: Bench, out: Path, seed: int) -> Row:
         (age, Path(shutil.copyfile(out / CHECKPOINT, out / f"{age:.2f}s.ckpt")))
         for age in watch(command, out.with_suffix(".log"), out / CHECKPOINT, math.inf)
     ]
-    export = partial(write_policy, robot=ROBOT, settings=build(TrainLoco, read_yaml(out / "config.yaml")))
-    return _arrival(snapshots, export, settings.error, snapshots[-1][0])
+    return _arrival(snapshots, _export, settings.error, snapshots[-1][0])
+
+
+def _export(checkpoint: Row, folder: Path) -> None:
+    module = Loco(**checkpoint["hyper_parameters"])
+    module.load_state_dict(checkpoint["state_dict"])
+    module.export(folder)
 
 
 def _peer(name: str, settings: Bench, out: Path, seed: int, limit: float) -> Row:

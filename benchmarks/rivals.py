@@ -13,7 +13,6 @@ from typing import Any
 
 import platformdirs
 import torch
-import yaml
 from torch import Tensor, nn
 
 from benchmarks.peers.snapshot import SNAPSHOT
@@ -21,12 +20,13 @@ from benchmarks.process import run, watch
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
 from sinew.conf.settings import parse
-from sinew.launchers.commands.export import deployment, write_graph
-from sinew.conf.files import atomic
-from sinew.tasks.velocity.layout import Layout, gains
-from sinew.tasks.velocity.stride import stride_features, stride_weights
+from sinew.tasks.policies.bundle import PolicyBundle
+from sinew.tasks.policies.graph import trace
+from sinew.tasks.robots.anatomy import Anatomy
 from sinew.tasks.robots.model import robot_spec
-from sinew.conf.runs import DEPLOY
+from sinew.tasks.velocity.deploy import deployment
+from sinew.tasks.velocity.layout import Layout
+from sinew.tasks.velocity.stride import stride_features
 
 CACHE = platformdirs.user_cache_path("sinew") / "peers"
 PLAIN = ("network.mirror=false", "network.stride=0")
@@ -74,12 +74,14 @@ def prepare(name: str, out: Path, seed: int) -> tuple[list[str], Callable[..., N
     """Write the job. Gives the peer's command, and the function that exports its snapshots."""
     peer, robot = PEERS[name], load_robot("go2")
     settings = parse(TrainLoco, ["robot=go2", "preset=cpu", f"seed={seed}", *peer.overrides])
-    layout = Layout(robot, settings)
-    job = {"settings": asdict(settings), "robot": asdict(robot), "usual": peer.usual}
-    job |= {"mjcf": robot_spec(robot).to_xml(), "gains": gains(robot, settings), "splay": layout.anatomy.splay}
-    job |= {"taps": layout.taps, "mirrors": layout.terms}
-    if settings.network.stride:
-        job["stride"] = [weights.tolist() for weights in stride_weights(layout, settings)]
+    layout = Layout.of(robot, settings)
+    job = {"settings": settings.to_config(), "robot": asdict(robot), "usual": peer.usual}
+    job |= {"mjcf": robot_spec(robot).to_xml(), "gains": settings.gains(robot), "splay": Anatomy.of(robot).splay}
+    mirrors = {name: list(zip(order, layout.signs[name], strict=True)) for name, order in layout.order.items()}
+    noise = {name: settings.observation_term(name).noise or 0 for name in layout.inputs}
+    job |= {"taps": layout.taps, "mirrors": mirrors, "noise": noise}
+    if layout.stride:
+        job["stride"] = [layout.stride, layout.stand]
     out.mkdir()
     (out / "job.json").write_text(json.dumps(job))
     return [str(_python(peer)), "-m", f"benchmarks.peers.{peer.module}", str(out)], partial(_export, settings, layout)
@@ -110,9 +112,8 @@ class Graph(nn.Module):
 
 def _export(settings: TrainLoco, layout: Layout, snapshot: Mapping[str, Any], folder: Path) -> None:
     graph = Graph(snapshot, layout, settings.control.action_clip)
-    write_graph(graph, layout.frame * layout.history, ["actions"], folder)
-    with atomic(folder / DEPLOY) as path:
-        path.write_text(yaml.safe_dump(deployment(layout.robot, settings, layout), sort_keys=False))
+    model = trace(graph, {"obs": layout.frame * layout.history}, "actions")
+    PolicyBundle(model, deployment(load_robot("go2"), settings, layout)).write(folder)
 
 
 def _python(peer: Peer) -> Path:

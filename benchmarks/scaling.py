@@ -37,7 +37,7 @@ def measure(settings: Bench, folder: Path) -> Iterator[Row]:
 
 def _communication(folder: Path) -> Row:
     settings = parse(TrainLoco, GO2)
-    module = Loco(Layout(load_robot(settings.robot), settings), settings)
+    module = Loco(settings, Layout.of(load_robot(settings.robot), settings))
     weights = sum(weight.numel() for weight in module.parameters())
     answers = get_context("spawn").SimpleQueue()
     spawn(_all_reduce, ((folder / "rendezvous").as_uri(), [weights, 1], answers), nprocs=2)

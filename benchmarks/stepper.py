@@ -15,12 +15,9 @@ from mujoco.rollout import Rollout
 
 from benchmarks.process import Row
 from sinew.conf.loco import TrainLoco
-from sinew.conf.robot import load_robot
 from sinew.conf.settings import parse
-from sinew.datamodules.isaac import LocoSource
+from sinew.datamodules.velocity import VelocityDataModule
 from sinew.lightning_modules.loco.module import Loco
-from sinew.tasks.velocity.env import open_task
-from sinew.tasks.rs.model import load_rs
 
 WINDOW = 5  # control steps that are replayed at a time: without feedback, longer would end in a fall
 SETTLE = {"cpu": 30, "warp": 10}  # control steps, for the robots to land and set off
@@ -64,25 +61,23 @@ class Replay:
 
 @torch.no_grad()
 def rates(settings: TrainLoco, seconds: float) -> Row:
-    robot, engine = load_robot(settings.robot), settings.physics.engine or "cpu"
-    rs = load_rs(settings.rs, robot) if settings.rs and settings.rs != "none" else None
-    with open_task(robot, settings, rs) as env:
-        torch.set_num_threads(1)  # as in training: the solver has taken its own count, and the cores are its
-        source, module = LocoSource(env), Loco(env.layout, settings)
-        observation = source.reset()
-        for _ in range(SETTLE[engine]):
+    data, engine = VelocityDataModule(settings), settings.physics.engine or "cpu"
+    env, source, module = data.env, data.make_source(), Loco(settings, data.layout)
+    torch.set_num_threads(1)  # as in training: the solver has taken its own count, and the cores are its
+    observation = source.reset()
+    for _ in range(SETTLE[engine]):
+        observation = source.step(module.act(observation)["action"]).observation
+    replay = Replay(NewtonManager._solver) if engine == "cpu" else None
+    env.step = step = Timed(env.step)
+    steps = 0
+    while step.seconds <= seconds:
+        for _ in range(WINDOW):
             observation = source.step(module.act(observation)["action"]).observation
-        replay = Replay(NewtonManager._solver) if engine == "cpu" else None
-        env.step = step = Timed(env.step)
-        steps = 0
-        while step.seconds <= seconds:
-            for _ in range(WINDOW):
-                observation = source.step(module.act(observation)["action"]).observation
-            steps += WINDOW * env.num_envs
-            if replay:
-                replay.repeat()
-        row = {"envs": env.num_envs, "steps/s": steps / step.seconds}
-        return row | ({"rollout": steps / replay.rollout.seconds} if replay else {})
+        steps += WINDOW * env.num_envs
+        if replay:
+            replay.repeat()
+    row = {"envs": env.num_envs, "steps/s": steps / step.seconds}
+    return row | ({"rollout": steps / replay.rollout.seconds} if replay else {})
 
 
 if __name__ == "__main__":

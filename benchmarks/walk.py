@@ -9,15 +9,12 @@ from joblib import Parallel, delayed
 
 from benchmarks.process import SINEW, Row, attempt, watch
 from benchmarks.settings import Bench
-from sinew.conf.loco import TrainLoco
+from sinew.conf.checkpoints import load_checkpoint
 from sinew.conf.robot import load_robot
 from sinew.conf.runs import CHECKPOINT
-from sinew.conf.files import read_yaml
-from sinew.conf.settings import build
+from sinew.launchers.policies import export_checkpoint
 from sinew.tasks.evaluation.protocols import PROTOCOLS, SPEEDS, TRIALS
 from sinew.tasks.evaluation.trial import Subject
-from sinew.launchers.commands.export import write_policy
-from sinew.launchers.fit import load_checkpoint
 
 MARGIN = 0.25  # of the distance asked for, by which a walk may miss it
 
@@ -31,8 +28,8 @@ def _first_walk(out: Path) -> Row:
     asked, command = SPEEDS[0] * trials[0].seconds, [*SINEW, "train-loco", "score=false", f"out={out}"]
     with closing(watch(command, out.with_suffix(".log"), out / CHECKPOINT, math.inf)) as ages:
         for age in ages:
-            checkpoint = load_checkpoint(out)
-            write_policy(checkpoint, robot, build(TrainLoco, read_yaml(out / "config.yaml")), out / "scored")
+            checkpoint = load_checkpoint(out / CHECKPOINT)
+            export_checkpoint(out / CHECKPOINT, out / "scored")
             traces = Parallel(-1)(map(delayed(Subject(out / "scored", robot).run), trials))
             if all(not trace.fell and abs(trace.end[0] / asked - 1) <= MARGIN for trace in traces):
                 return {"seconds": age, "steps": checkpoint["steps"]}

@@ -45,7 +45,8 @@ def declared[T: (WeightedTerm, ObservationTerm)](group: str, name: str, given: T
     own = {key: value for key, value in built_in(group).get(name, {}).items() if key != "onboard"}
     # The parameters of our function are not those of one that replaces it.
     params = (own.get("params", {}) if given.func in (None, own.get("func")) else {}) | given.params
-    return type(given)(**(own | compact(given) | {"params": params}))
+    fields: dict[str, Any] = own | compact(given) | {"params": params}
+    return type(given)(**fields)
 
 
 def compact(term: WeightedTerm | ObservationTerm) -> dict[str, Any]:

@@ -73,8 +73,9 @@ def prefer(folder: Path) -> None:
 def copy_imported(folder: Path) -> None:
     """Copy the user's modules that have been imported, and those that they imported in turn, into `folder`."""
     for file, path in _imported().values():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, folder / path)
+        if file != folder / path:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, folder / path)
 
 
 def _imported() -> dict[str, tuple[Path, Path]]:

@@ -61,7 +61,7 @@ class Rollouts(LightningDataModule):
 
     @torch.no_grad()
     def collect(self) -> TensorDict:
-        act = self.act or self.trainer.lightning_module.act  # type: ignore[union-attr]
+        act: Any = self.act or self.trainer.lightning_module.act  # type: ignore[union-attr]
         start, threads = perf_counter(), torch.get_num_threads()
         torch.set_num_threads(1)  # idle OpenMP threads spin, and would take the cores from the physics
         try:

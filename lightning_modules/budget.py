@@ -57,7 +57,8 @@ def spent(steps: float, seconds: float, max_steps: int | None, minutes: float | 
 
 def log_iteration(module: LightningModule, metrics: Mapping[str, Any]) -> None:
     """An epoch is one iteration. Logged as the epoch's, metrics are not thinned by the Trainer's log_every_n_steps."""
-    as_step = module.trainer.log_every_n_steps == 1  # which costs less, and comes before the epoch's checkpoint
+    # As a step's they cost less, and come before the epoch's checkpoint.
+    as_step = module.trainer.log_every_n_steps == 1  # type: ignore[attr-defined]
     module.log_dict(metrics, on_step=as_step, on_epoch=not as_step, batch_size=1)
 
 

@@ -47,7 +47,7 @@ class Learner(LightningModule):
         return {}
 
     @classmethod
-    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
         if isinstance(checkpoint_path, str | Path) and (Path(checkpoint_path).parent.parent / "config.yaml").is_file():
             checkpoint = load_checkpoint(Path(checkpoint_path))
             if not checkpoint.get(cls.CHECKPOINT_HYPER_PARAMS_KEY):

@@ -20,7 +20,7 @@ class Senses:
     def __init__(self, task: Task) -> None:
         self.task, job, network = task, task.job, task.settings["network"]
         self.inputs, self.state = network["inputs"], [*network["inputs"], "base_lin_vel", *network["privileged"]]
-        self.noise = np.float32([task.settings["noise"].get(n, 0) for n in self.inputs for _ in job["mirrors"][n]])
+        self.noise = np.float32([job["noise"].get(n, 0) for n in self.inputs for _ in job["mirrors"][n]])
         self.frames = np.zeros((task.envs, network["history"], len(self.noise)), np.float32)
         self.mirrors = [self._mirror(names) for names in (self.inputs * len(job["taps"]), self.state, ["last_action"])]
         self.starts = dict(

@@ -9,18 +9,17 @@ from tensordict import TensorDict
 
 from benchmarks.peers.snapshot import learn, read_job
 from sinew.conf.loco import TrainLoco
-from sinew.conf.robot import load_robot
 from sinew.conf.settings import build
-from sinew.datamodules.isaac import LocoSource
-from sinew.tasks.velocity.env import open_task
+from sinew.datamodules.velocity import VelocityDataModule
 
 
 class Environments:
     """As rsl_rl's `VecEnv`, with the history of observations that the job asks for."""
 
-    def __init__(self, env: Any) -> None:
-        self.source, self.cfg, self.device = LocoSource(env), env.cfg, env.device
-        self.num_envs, self.num_actions = env.num_envs, env.layout.actions
+    def __init__(self, data: VelocityDataModule) -> None:
+        env = data.env
+        self.source, self.cfg, self.device = data.make_source(), env.cfg, env.device
+        self.num_envs, self.num_actions = env.num_envs, data.layout.actions
         # The source staggers episodes itself, so rsl_rl is given a copy to do that to.
         self.episode_length_buf, self.max_episode_length = env.episode_length_buf.clone(), env.max_episode_length
         self.first = TensorDict(self.source.reset(), [self.num_envs])
@@ -72,10 +71,9 @@ def main() -> None:
     job = read_job()
     settings = build(TrainLoco, job["settings"])
     config = (usual() if job["usual"] else ours(settings)) | {"obs_groups": {"actor": ["policy"], "critic": ["critic"]}}
-    with open_task(load_robot(settings.robot), settings, seed=settings.seed) as env:
-        runner = OnPolicyRunner(Environments(env), config)
-        gc.freeze()
-        learn(runner, lambda: env.curriculum.advance(lambda values: values))
+    runner = OnPolicyRunner(Environments(VelocityDataModule(settings, seed=settings.seed)), config)
+    gc.freeze()
+    learn(runner)
 
 
 if __name__ == "__main__":

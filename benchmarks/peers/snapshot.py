@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ def save(mlp: nn.Sequential, mean: Tensor, spread: Tensor, steps: int, stride: T
     aside.replace(aside.with_name(SNAPSHOT))
 
 
-def learn(runner: Any, between: Callable[[], object] = lambda: None) -> None:
+def learn(runner: Any) -> None:
     """Train with rsl_rl until stopped, with a snapshot after each update, and the cores given to each phase in turn."""
     update, actor, threads = runner.alg.update, runner.alg.get_policy(), torch.get_num_threads()
 
@@ -34,7 +33,6 @@ def learn(runner: Any, between: Callable[[], object] = lambda: None) -> None:
         torch.set_num_threads(threads)
         losses = update()
         torch.set_num_threads(1)
-        between()
         steps += runner.env.num_envs * runner.cfg["num_steps_per_env"]
         normaliser = actor.obs_normalizer
         if isinstance(normaliser, nn.Identity):

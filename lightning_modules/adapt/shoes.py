@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -77,7 +77,7 @@ class Shoes(Adaptation):
         return action[0][0], {"modulation": modulation[0]}
 
     def training_step(self, walk: TensorDict, _: int) -> None:
-        for_model, for_modulator, for_estimate = self.optimizers()  # type: ignore[misc]
+        for_model, for_modulator, for_estimate = cast(list[Any], self.optimizers())
         motion = torch.cat([walk["next_velocity"][:, :2], walk["gyro"][:, 2:]], 1)
         # The model is of the robot with its feedback, which the first rollout lacks.
         if self.feedback.gain or not self.settings.feedback:

@@ -104,10 +104,11 @@ class LinkedRobot(DrivenRobot):
     def _move(self, pose: np.ndarray) -> None:
         start = self.last.target if self.last and self.last.steady else self.read().joint_pos
         assert start is not None
+        kp, kd = self.holding
         steps = round(max(SHORTEST_MOVE, abs(pose - start).max() / GENTLE) / MOVE_STEP)
         for share in (1 - np.cos(np.linspace(0, np.pi, steps))) / 2:
             if not self.fallen:
-                self._order(Order(MOVE_STEP, start + share * (pose - start), *self.holding, steady=True))
+                self._order(Order(MOVE_STEP, start + share * (pose - start), kp, kd, steady=True))
 
     def _order(self, order: Order) -> None:
         self.status = self.exchange(order)

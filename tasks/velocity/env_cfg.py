@@ -168,18 +168,18 @@ def _events(settings: TrainLoco, robot: Robot) -> TermsCfg:
 
 def _schedule(settings: TrainLoco) -> TermsCfg:
     shaping, grow_at = settings.shaping, settings.commands.grow_at
-    schedule = terms_cfg()
+    terms = {}
     if shaping.ramp:
-        schedule.ramp = CurriculumTermCfg(func=curriculum.ramp, params={"steps": shaping.ramp})
+        terms["ramp"] = CurriculumTermCfg(func=curriculum.ramp, params={"steps": shaping.ramp})
     if grow_at is None:
         after = SPEEDS_WAIT * shaping.ramp
-        schedule.speeds = CurriculumTermCfg(func=curriculum.speeds_by_tracking, params={"after": after})
+        terms["speeds"] = CurriculumTermCfg(func=curriculum.speeds_by_tracking, params={"after": after})
     else:
-        schedule.speeds = CurriculumTermCfg(func=curriculum.speeds_by_step, params={"at": grow_at})
+        terms["speeds"] = CurriculumTermCfg(func=curriculum.speeds_by_step, params={"at": grow_at})
     if shaping.late_at is not None and settings.terrain == "rough":
         late = {"at": shaping.late_at, "flat_share": shaping.flat_share_late}
-        schedule.leave_flat_ground = CurriculumTermCfg(func=curriculum.leave_flat_ground, params=late)
-    return schedule
+        terms["leave_flat_ground"] = CurriculumTermCfg(func=curriculum.leave_flat_ground, params=late)
+    return terms_cfg(**terms)
 
 
 @configclass

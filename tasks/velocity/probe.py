@@ -89,8 +89,9 @@ def _open(code: Path, robot: Robot, names: list[str]) -> VelocityEnv:
         bare = replace(trained, gpus=0, rs=None, terrain="flat", randomise=Randomise(), rewards={}, network=inputs)
         bare.ppo.envs, bare.physics.engine = 1, None
         cfg = VelocityEnvCfg().configure(bare, robot)
-        cfg.observations = terms_cfg(policy=observations_cfg(bare, robot, names, noisy=False))
-        cfg.observations.policy.concatenate_terms = False
+        group = observations_cfg(bare, robot, names, noisy=False)
+        group.concatenate_terms = False
+        cfg.observations = terms_cfg(policy=group)
         cfg.events = cfg.schedule = terms_cfg()
         _kept.clear()
         _kept[code] = start_env(VelocityEnv, cfg)

@@ -5,13 +5,13 @@ import pytest
 
 from sinew.conf.adapt import Box
 from sinew.conf.runs import find_run
-from sinew.tasks.hardware.guard import Guard
-from sinew.tasks.hardware.link import Go2
+from sinew.datamodules.walks import LiveWalks
 from sinew.tasks.hardware.go2.lockstep import Lockstep
 from sinew.tasks.hardware.go2.simulated import SimulatedGo2
-from sinew.datamodules.walks import LiveWalks
-from sinew.tasks.safebox.walk import Walk
+from sinew.tasks.hardware.guard import Guard
+from sinew.tasks.hardware.link import LinkedRobot
 from sinew.tasks.policies.runner import Runner
+from sinew.tasks.safebox.walk import Walk
 
 
 def test_a_go2_that_falls_takes_no_further_step_until_a_person_has_put_it_back(go2):
@@ -28,7 +28,7 @@ def test_a_go2_that_falls_takes_no_further_step_until_a_person_has_put_it_back(g
             simulated.plant.data.qpos[2:7] = 0.4, np.cos(0.7), np.sin(0.7), 0, 0
         return runner.session.run(None, {"obs": obs[None]})[0][0], {}
 
-    link = Go2(go2, Lockstep(Guard(go2, 0.1), simulated), person, hanging=False)
+    link = LinkedRobot(go2, Lockstep(Guard(go2, 0.1), simulated), person, hanging=False)
     with LiveWalks(Walk(link, runner, Box(), np.random.default_rng(0)), behave, 150, 150).running() as walks:
         list(walks)
     ((step, request),) = requests
@@ -45,7 +45,9 @@ def test_steps_walked_before_a_stop_still_reach_the_learner(go2):
             raise KeyError("stop")
         return runner.session.run(None, {"obs": obs[None]})[0][0], {}
 
-    link = Go2(go2, Lockstep(Guard(go2, 0.1), SimulatedGo2(go2, [])), lambda link, _: link.damp(0.1), hanging=False)
+    link = LinkedRobot(
+        go2, Lockstep(Guard(go2, 0.1), SimulatedGo2(go2, [])), lambda link, _: link.damp(0.1), hanging=False
+    )
     walks = LiveWalks(Walk(link, runner, Box(), np.random.default_rng(0)), behave, 150, 600)
     walks.trainer = SimpleNamespace(should_stop=False)
     with pytest.raises(KeyError, match="stop"), walks.running():

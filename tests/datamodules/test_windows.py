@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from sinew.conf.errors import UserError
-from sinew.tasks.rs.log import JointLog
 from sinew.datamodules.split import cut, split
-from sinew.tasks.rs.windows import STEP, STEPS, metrics
+from sinew.tasks.rs.log import JointLog
+from sinew.tasks.rs.windows import STEP, STEPS, rmse_metrics
 
 
 def sweep(start, end, dt=0.005, rate=0.05):
@@ -65,6 +65,6 @@ def test_figures_are_split_by_joint_group_and_by_speed():
     windows = cut([sweep(10, 12)])[::-1]  # the faster one first
     error = np.array([[[3.0, 4.0, 1.0]], [[0.0, 0.0, 2.0]]])
     expected = {"": 5**0.5, "/a/low": 0, "/a/high": 12.5**0.5, "/b/low": 2, "/b/high": 1}
-    assert metrics("x", error, windows, ["a", "a", "b"]) == pytest.approx(
+    assert rmse_metrics("x", error, windows, ["a", "a", "b"]) == pytest.approx(
         {f"rmse/x{k}": v for k, v in expected.items()}
     )

@@ -21,8 +21,9 @@ from torch.testing import assert_close
 from sinew.conf.errors import UserError
 from sinew.conf.training import PpoSettings, Training, count_gpus
 from sinew.launchers.cli import run as run_command
-from sinew.launchers.fit import Run, open_run
-from sinew.launchers.commands.sweep import summarise
+from sinew.launchers.fit import open_run
+from sinew.launchers.reports.table import summarise
+from sinew.launchers.tracking.logger import MlflowLogger
 from sinew.lightning_modules.networks import Mlp
 from sinew.lightning_modules.ppo import Ppo
 
@@ -48,7 +49,7 @@ class Pooled(LightningDataModule):
         policy, critic, after, loc, action, reward, end = values.to(self.worker.device).split([3, 3, 3, 2, 2, 1, 1], -1)
         following = {"critic": after, "reward": reward, "done": end > 2, "terminated": end > 2.5}
         now = {"policy": policy, "critic": critic, "loc": 0.1 * loc, "action": 0.3 * action, "next": following}
-        self.metrics = {"pid": os.getpid()}
+        self.metrics = {"pid": torch.tensor(os.getpid(), dtype=torch.float64)}
         yield TensorDict(now, [8, 5]).chunk(self.trainer.world_size)[self.trainer.global_rank]
 
 
@@ -78,9 +79,9 @@ def ray_processes():
 
 
 def test_two_workers_learn_what_one_does_through_a_kill_on_loopback_alone(monkeypatch):
-    record, listeners, killed = Run.record, set(), []
+    record, listeners, killed = MlflowLogger.log_metrics, set(), []
 
-    def meddle(self, row):
+    def meddle(self, row, step=None):
         if not killed:
             sockets = [each for own in [psutil.Process().net_connections(), *ray_processes()] for each in own]
             listeners.update(each.laddr.ip for each in sockets if each.status == "LISTEN")
@@ -89,7 +90,7 @@ def test_two_workers_learn_what_one_does_through_a_kill_on_loopback_alone(monkey
         return record(self, row)
 
     alone = train("one", steps=40 * 150)
-    monkeypatch.setattr(Run, "record", meddle)
+    monkeypatch.setattr(MlflowLogger, "log_metrics", meddle)
     together = train("two", steps=40 * 150, workers=2)
     assert_close(together["state_dict"], alone["state_dict"], atol=1e-5, rtol=1e-4)
     with Path("two/metrics.csv").open() as file:

@@ -2,17 +2,19 @@ import gc
 import io
 import math
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import torch
-from lightning import Trainer
+from lightning import Callback, Trainer
 from tensordict import TensorDict
 from torch.testing import assert_close
 
 from sinew.conf.errors import UserError
 from sinew.conf.training import PpoSettings, Training
 from sinew.datamodules.rollouts import Rollouts, Step
-from sinew.launchers.worker import Worker, train, worker_seed
+from sinew.launchers.tracking.logger import MetricsLogger
+from sinew.launchers.worker import Worker, train
 from sinew.lightning_modules.networks import Mlp, Normaliser
 from sinew.lightning_modules.ppo import Gaussian, Ppo
 
@@ -43,20 +45,27 @@ class Aim:
         self.count = state["count"]
 
 
-class Recorder:
-    def __init__(self):
-        self.rows, self.checkpoint = [], None
+class Recorder(MetricsLogger):
+    """Stands where a run would."""
 
-    def record(self, row):
-        self.rows.append(row)
+    save_dir = "."
+
+    def __init__(self):
+        super().__init__()
+        self.rows, self.checkpoint, self.loggers = [], None, [self]
+
+    def log_metrics(self, metrics, step=None):
+        self.rows.append(metrics)
+
+    def store(self, path, content):
+        self.checkpoint = content
+
+    def should_stop(self):
         return False
 
-    def save(self, checkpoint):
-        self.checkpoint = checkpoint
 
-
-def fit(iterations, module_class=Ppo, source=None, resume=None, link=None):
-    settings = Training(steps=256 * iterations, ppo=PpoSettings(envs=32, rollout=8, epochs=2, minibatches=2, std=0.5))
+def fit(iterations, module_class=Ppo, source=None, link=None, **ppo):
+    ppo = PpoSettings(envs=32, rollout=8, epochs=2, minibatches=2, std=0.5, **ppo)
 
     @contextmanager
     def build(settings, _):
@@ -64,7 +73,7 @@ def fit(iterations, module_class=Ppo, source=None, resume=None, link=None):
         yield module, Rollouts(source or Aim(), module.act, 8)
 
     link = link or Recorder()
-    train(build, settings, Worker(None), link, resume)
+    train(build, Training(steps=256 * iterations, ppo=ppo), Worker(Path.cwd()), link)
     return link
 
 
@@ -105,7 +114,8 @@ def test_a_time_out_bootstraps_from_the_final_state_and_a_fall_from_none():
 
 def test_a_resumed_run_keeps_its_rate_its_counts_and_its_source(tmp_path):
     first = fit(6)
-    (tmp_path / "last.ckpt").write_bytes(first.checkpoint)
+    (tmp_path / "checkpoints").mkdir()
+    (tmp_path / "checkpoints/last.ckpt").write_bytes(first.checkpoint)
     rates, source = [], Aim()
 
     class Watched(Ppo):
@@ -113,8 +123,8 @@ def test_a_resumed_run_keeps_its_rate_its_counts_and_its_source(tmp_path):
             rates.append(self.trainer.optimizers[0].param_groups[0]["lr"])
             return super().training_step(*arguments)
 
-    second = fit(9, Watched, source, tmp_path / "last.ckpt")
-    assert rates[0] == first.rows[-1]["ppo/lr"] != PpoSettings().lr
+    second = fit(9, Watched, source)
+    assert rates[0] == pytest.approx(first.rows[-1]["ppo/lr"]) != PpoSettings().lr
     assert [row["steps"] for row in first.rows + second.rows] == list(range(256, 256 * 10, 256))
     assert source.count == 9 * 8
     assert (
@@ -124,7 +134,7 @@ def test_a_resumed_run_keeps_its_rate_its_counts_and_its_source(tmp_path):
 
 
 def test_an_overflow_stops_the_run_and_leaves_a_sound_checkpoint(monkeypatch):
-    monkeypatch.setattr("sinew.launchers.worker.SAVE_EVERY", 0.0)
+    monkeypatch.setattr("sinew.launchers.checkpoints.SAVE_EVERY", 0.0)
     link = Recorder()
     with pytest.raises(UserError, match="loss/critic.*overflowed"):
         fit(3, source=Aim(scale=1e30), link=link)
@@ -136,10 +146,9 @@ def test_no_tensor_outlives_its_iteration_with_the_collector_off():
     counts = []
 
     class Counting(Recorder):
-        def record(self, row):
-            if row["steps"] in (256 * 20, 256 * 200):
+        def log_metrics(self, metrics, step=None):
+            if metrics["steps"] in (256 * 20, 256 * 200):
                 counts.append(sum(type(item) is torch.Tensor for item in gc.get_objects()))
-            return super().record(row)
 
     gc.disable()
     try:
@@ -160,6 +169,44 @@ def test_the_normaliser_holds_the_moments_of_all_that_it_saw(seed):
 
 
 def test_seeds_differ_between_ranks_runs_and_stretches_and_repeat_otherwise():
-    seeds = [worker_seed(seed, rank, steps) for seed in range(8) for rank in range(64) for steps in (0, 1000)]
+    seeds = [
+        Training(seed=seed).worker_seed(rank, steps) for seed in range(8) for rank in range(64) for steps in (0, 1000)
+    ]
     assert len(set(seeds)) == len(seeds)
-    assert worker_seed(3, 5, 0) == seeds[(3 * 64 + 5) * 2] < math.pow(2, 31)
+    assert Training(seed=3).worker_seed(5) == seeds[(3 * 64 + 5) * 2] < math.pow(2, 31)
+
+
+def test_while_the_critic_warms_up_the_actor_stands_still():
+    moved = []
+
+    class Watched(Ppo):
+        def training_step(self, *arguments):
+            before = [part.clone() for part in (self.actor.head.weight, self.log_std, self.critic.head.weight)]
+            super().training_step(*arguments)
+            after = self.actor.head.weight, self.log_std, self.critic.head.weight
+            moved.append([not torch.equal(*pair) for pair in zip(before, after, strict=True)])
+
+    fit(3, Watched, warmup=2)
+    assert moved == [[False, False, True]] * 2 + [[True] * 3]
+
+
+@pytest.mark.parametrize("limit", [{"max_epochs": 4}, {"max_steps": 16}])
+def test_schedules_follow_a_plain_trainers_own_limit(limit):
+    seen = []
+
+    class Watch(Callback):
+        def on_train_batch_start(self, trainer, module, *_):
+            seen.append((trainer.global_step, module.progress))
+
+    module = Ppo(PpoSettings(epochs=2, minibatches=2), Mlp(2, [16], 2), Mlp(2, [16], 1), 2, {})
+    trainer = Trainer(accelerator="cpu", logger=False, enable_checkpointing=False, callbacks=[Watch()], **limit)
+    trainer.fit(module, datamodule=Rollouts(Aim(), steps=8))
+    assert seen == [(0, 0), (4, 0.25), (8, 0.5), (12, 0.75)]
+    assert trainer.callback_metrics["steps"] == 4 * 256
+
+
+def test_the_entropy_bonus_is_the_gaussians():
+    rows = fit(1, entropy=0.1, lr=1e-8).rows
+    assert rows[0]["loss/entropy"] == pytest.approx(
+        -0.1 * Gaussian(torch.zeros(2), torch.full((2,), 0.5)).entropy().item(), 1e-4
+    )

@@ -2,15 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from sinew.conf.robot import load_robot
 from sinew.datamodules.logs.write import write_log
-from sinew.tasks.rs.log import JointLog
 from sinew.tasks.robots.plant import Plant
-
-
-@pytest.fixture(scope="session")
-def go2():
-    return load_robot("go2")
+from sinew.tasks.rs.log import JointLog
 
 
 @pytest.fixture(scope="session")

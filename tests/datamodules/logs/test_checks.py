@@ -9,11 +9,11 @@ import pytest
 from sinew.conf.errors import UserError
 from sinew.conf.robot import load_robot
 from sinew.datamodules.logs.checks import Checker
-from sinew.datamodules.logs.write import write_log
 from sinew.datamodules.logs.read import read_logs
+from sinew.datamodules.logs.write import write_log
 from sinew.tasks.robots.plant import Plant
-from sinew.tasks.rs.excite import PERIOD, excitation
 from sinew.tasks.robots.tendon import TendonPlant
+from sinew.tasks.rs.excite import PERIOD, excitation
 
 
 def every(field):

@@ -9,8 +9,10 @@ import pytest
 import torch
 
 from sinew.conf.errors import UserError
+from sinew.conf.runs import find_run
 from sinew.launchers import cli
-from sinew.launchers.adapt import command, parity
+from sinew.launchers.reports import adaptation
+from sinew.tasks.evaluation import parity
 
 QUICK = ["source=mujoco", "video=false", "out=run"]
 
@@ -18,7 +20,7 @@ QUICK = ["source=mujoco", "video=false", "out=run"]
 @pytest.fixture(autouse=True)
 def _short_trials(monkeypatch):
     monkeypatch.setattr(parity, "HOLD", 0.5)
-    monkeypatch.setattr(command, "cross_slots", lambda subject: 0.0)
+    monkeypatch.setattr(adaptation, "cross_slots", lambda subject: 0.0)
 
 
 def summary():
@@ -34,7 +36,7 @@ def test_plain_adapt_wins_back_tracking_across_a_resume_and_keeps_the_frozen_wei
     assert metrics["parity/after"] > metrics["parity/before"] + 8
     assert metrics["error/after"] < metrics["error/before"]
     assert (metrics["box_exits"], metrics["worse"]) == (0, False)
-    shipped = onnx.load(command.find_run("go2") / "policy/exported/policy.onnx").graph.initializer
+    shipped = onnx.load(find_run("go2") / "policy/exported/policy.onnx").graph.initializer
     assert all(tensor in onnx.load("run/policy/exported/policy.onnx").graph.initializer for tensor in shipped)
     assert {"polar.png", "path.png", "training.png"} <= {path.name for path in Path("run/report").iterdir()}
 
@@ -72,13 +74,13 @@ robot = load_robot("go2")
 home, rows = np.array(robot.column("home")), []
 home[::3] *= 4  # left and right shoes overlap, and the MJCF lets them
 with simulate(robot, [shoe_edit("flat", robot)], 0.02) as isaac:
-    for walker in (isaac, isaac, isaac.twin):
-        walker.reset(pose=home)
-        walker.set_gains(np.full(12, 30.0), np.full(12, 0.8))
+    for driven in (isaac, isaac, isaac.twin):
+        driven.reset(pose=home)
+        driven.set_gains(np.full(12, 30.0), np.full(12, 0.8))
         for step in range(15):
-            walker.step(home + 0.2 * np.sin(0.3 * step + np.arange(12)), 0.02)
-        reading = walker.read()
-        rows.append([*reading.joint_pos, *reading.quat, *walker.position, *walker.velocity, *reading.gyro / 5])
+            driven.step(home + 0.2 * np.sin(0.3 * step + np.arange(12)), 0.02)
+        reading = driven.read()
+        rows.append([*reading.joint_pos, *reading.quat, *driven.position, *driven.velocity, *reading.gyro / 5])
 np.save("rows.npy", rows)
 """
 

@@ -12,8 +12,10 @@ from sinew.conf.robot import load_robot
 from sinew.conf.runs import tracking_uri
 from sinew.launchers.cli import run
 from sinew.launchers.reports import compare
-from sinew.launchers.live import SPACE, Keyboard
 from sinew.launchers.reports.video import record
+from sinew.launchers.reports.viewer import SPACE, Keyboard
+
+pytestmark = pytest.mark.usefixtures("one_process")
 
 
 def test_several_runs_share_one_table_and_one_mlflow_run(constant_run):

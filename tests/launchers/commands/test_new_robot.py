@@ -11,7 +11,7 @@ from sinew.conf.errors import UserError
 from sinew.conf.new_robot import NewRobot
 from sinew.conf.robot import load_robot
 from sinew.launchers.cli import run
-from sinew.launchers.new_robot import command
+from sinew.launchers.commands import new_robot as command
 from sinew.tasks.robots.model import robot_spec
 from sinew.tasks.robots.plant import Plant
 

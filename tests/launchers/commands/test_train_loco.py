@@ -54,7 +54,7 @@ def test_a_run_is_logged_guarded_resumed_and_exported():
     assert curve("moved") == [32, 64, 96, 128, 160]
     assert client.get_run(run_id).info.status == "FINISHED"
     checkpoint = torch.load("moved/checkpoints/last.ckpt", weights_only=True)
-    assert (checkpoint["format"], checkpoint["Rollouts"]["counter"]) == (1, 20)
+    assert (checkpoint["format"], checkpoint["VelocityDataModule"]["counter"]) == (2, 20)
 
     run("export", ["run=moved", "out=again"])
     for name in ("exported/policy.onnx", "params/deploy.yaml"):
@@ -105,7 +105,7 @@ def test_another_robots_rs_model_is_refused_before_anything_is_written():
 
 
 def test_a_users_own_isaac_lab_task_trains():
-    Path("my_task.py").write_text((Path(__file__).parent / "my_task.py").read_text())
+    Path("my_task.py").write_text((Path(__file__).parents[1] / "my_task.py").read_text())
     run("train-loco", ["task=my_task:Reach-v0", "gpus=0", "ppo.envs=32", "ppo.std=0.5", "steps=15000", "out=run"])
     first = Path("run/metrics.csv").read_text().splitlines()[:2]
     start = float(dict(zip(*(line.split(",") for line in first), strict=True))["reward/mean"])
@@ -126,7 +126,13 @@ def test_the_shipped_x02_runs_as_far_as_the_papers_on_the_tendon_plant():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("robot", ["go2", "x02"])
-def test_training_runs_on_a_gpu(robot):
-    run("train-loco", [f"robot={robot}", "gpus=1", "ppo.iterations=3", "score=false", "out=run"])
+def test_a_gpu_learns_what_a_cpu_does():
+    run("train-loco", ["robot=go2", "gpus=1", "out=run"])
+    assert yaml.safe_load(Path("run/config.yaml").read_text())["method"] == "eiwm"
+    assert summary("run")["error/planar"] < 0.06 and summary("run")["falls"] == 0
+
+
+@pytest.mark.gpu
+def test_the_x02_trains_on_a_gpu():
+    run("train-loco", ["gpus=1", "ppo.iterations=3", "score=false", "out=run"])
     assert summary("run")["steps"] == 3 * 4096 * 24

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import mujoco
@@ -8,15 +7,12 @@ import pytest
 import torch
 
 from sinew.conf.errors import UserError
-from sinew.datamodules.logs.write import write_log
 from sinew.datamodules.logs.read import read_logs
-from sinew.datamodules.split import cut
+from sinew.datamodules.logs.write import write_log
 from sinew.launchers.cli import run
 from sinew.tasks.robots.plant import Plant
-from sinew.tasks.replay.env_cfg import ReplayTask
-from sinew.tasks.rs.model import load_rs
-from sinew.tasks.rs.reference import Replay
 from sinew.tasks.robots.tendon import TendonPlant
+from sinew.tasks.rs.model import load_rs
 
 
 def summary(folder):
@@ -79,22 +75,3 @@ def test_an_interrupted_collect_keeps_what_it_recorded(x02, monkeypatch):
         run("collect", ["seconds=8", "out=logs"])
     (log,) = read_logs("logs", x02)
     assert log.seconds == pytest.approx(3, abs=0.02) and list(log.kp) == x02.column("kp")
-
-
-def test_the_isaac_lab_task_moves_as_the_plain_replay_does_and_pays_eq_6(x02, record):
-    targets = x02.column("home") + 0.2 * np.sin(np.arange(300)[:, None] * np.linspace(0.05, 0.2, 10))
-    windows = cut([record(TendonPlant(x02, fixed_base=True), targets)])
-    windows, rs, tilt = replace(windows, kp=windows.kp * [[1], [0.8], [1.2]]), load_rs("x02-rs", x02), [0.3, -0.2]
-    expected = torch.from_numpy(Replay(x02, tilt).error(windows, rs)).float()
-    with ReplayTask(x02, rs, windows, 100.0, (0, 0), tilt).open(envs=8) as env, torch.no_grad():
-        observation, _ = env.reset()
-        drawn = env.player.window.clone()
-        for step in range(100):
-            before = env.player.multiplier.clone()
-            observation, reward, _, timed_out, _ = env.step(rs.policy(observation["policy"].unflatten(1, (4, 3, 10))))
-            assert timed_out.tolist() == [step == 99] * 8
-            if step < 99:
-                error, change = expected[drawn, 2 * step + 1], env.player.multiplier - before
-                assert torch.allclose(env.player.error, error, atol=2e-3)
-                paid = torch.exp(-100 * env.player.error.square().sum(1)) - 0.01 * change.square().sum(1)
-                assert torch.allclose(reward, paid, atol=1e-5)

@@ -8,7 +8,7 @@ import torch
 
 from sinew.conf.adapt import Adapt
 from sinew.conf.settings import parse
-from sinew.launchers.commands.adapt import make_learner
+from sinew.lightning_modules.adapt.method import method_class
 from sinew.tasks.policies.graph import open_session
 from sinew.tasks.policies.runner import Runner
 
@@ -16,7 +16,8 @@ METHODS = ["shoes", "paper", "film", "adapter", "residual_ppo", "residual_sac"]
 
 
 def learner_for(policy, robot, method):
-    return make_learner(policy, robot, parse(Adapt, [f"method={method}"]))
+    settings = parse(Adapt, [f"method={method}"])
+    return method_class(settings)(settings, policy, robot)
 
 
 def disturb(module, size):

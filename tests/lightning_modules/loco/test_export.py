@@ -12,20 +12,24 @@ from numpy.testing import assert_allclose
 
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
+from sinew.conf.runs import SHIPPED
 from sinew.conf.settings import parse
-from sinew.datamodules.isaac import LocoSource
-from sinew.launchers.commands.export import write_policy
+from sinew.datamodules.velocity import VelocitySource
+from sinew.lightning_modules.loco.export import exported_weights
 from sinew.lightning_modules.loco.module import Loco
-from sinew.tasks.velocity.layout import Layout
-from sinew.tasks.robots.model import at_home
-from sinew.tasks.robots.driven import Reading
 from sinew.tasks.policies.runner import Runner
+from sinew.tasks.robots.anatomy import Anatomy
+from sinew.tasks.robots.driven import Reading
+from sinew.tasks.robots.model import at_home
+from sinew.tasks.velocity.layout import Layout
 
 
 class Scripted:
     """Shows a source the frames that it is told to, and keeps the action that comes back."""
 
     device, num_envs, max_episode_length = "cpu", 1, 10
+    state = SimpleNamespace(lost=torch.tensor([False]))
+    has_work = staticmethod(torch.any)
     cfg = SimpleNamespace(is_finite_horizon=False)
 
     def __init__(self, layout):
@@ -52,17 +56,16 @@ class Scripted:
 def test_the_export_acts_as_the_trained_policy_does(overrides, tmp_path):
     settings = parse(TrainLoco, [*overrides, "ppo.bfloat16=false"])
     robot, random = load_robot(settings.robot), np.random.default_rng(0)
-    layout = Layout(robot, settings)
+    layout = Layout.of(robot, settings)
     torch.manual_seed(0)
-    module = Loco(layout, settings)
-    module.progress = 1.0
+    module = Loco(settings, layout)
     module.actor.head.weight.data.normal_(std=0.1)
     for normaliser in module.normalisers.values():
         normaliser.update(torch.randn(50, len(normaliser.mean)) * 2 + torch.rand(len(normaliser.mean)))
-    write_policy({"state_dict": module.state_dict()}, robot, settings, tmp_path)
+    module.export(tmp_path)
 
     runner, env, count = Runner(tmp_path, robot), Scripted(layout), len(robot.joints)
-    source, flips, mean = LocoSource(env), set(), None
+    source, flips, mean = VelocitySource(env, layout), set(), None
     for step in range(70):
         quat = random.normal([4, 0, 0, 0])
         reading = Reading(
@@ -91,11 +94,11 @@ def test_cruise_control_corrects_the_forward_command_within_its_reach_and_the_tr
     for gain in (2, 1e-9):
         settings = parse(TrainLoco, [*overrides, f"control.cruise={gain}"])
         torch.manual_seed(0)
-        module = Loco(Layout(robot, settings), settings)
+        module = Loco(settings, Layout.of(robot, settings))
         module.normalisers["policy"].update(torch.randn(50, len(module.normalisers["policy"].mean)))
         module.cruise.odometer.head.weight.data.zero_()
         module.cruise.odometer.head.bias.data.fill_(measured)
-        write_policy({"state_dict": module.state_dict()}, robot, settings, Path(str(gain)))
+        module.export(Path(str(gain)))
         runners.append(Runner(Path(str(gain)), robot))
     home = Reading(np.array(robot.column("home")), np.zeros(10), np.array([1.0, 0, 0, 0]), np.zeros(3))
     for _ in range(20):
@@ -104,14 +107,14 @@ def test_cruise_control_corrects_the_forward_command_within_its_reach_and_the_tr
 
 def test_the_runner_keeps_the_control_period_of_training(tmp_path):
     robot, settings = load_robot("x02"), parse(TrainLoco, ["preset=cpu", "control.period=0.025"])
-    write_policy({"state_dict": Loco(Layout(robot, settings), settings).state_dict()}, robot, settings, tmp_path)
+    Loco(settings, Layout.of(robot, settings)).export(tmp_path, robot)
     assert Runner(tmp_path, robot).period == 0.025
 
 
 def test_gains_are_written_in_the_motors_order(tmp_path):
     robot, settings = load_robot("go2"), parse(TrainLoco, ["robot=go2", "preset=paper"])
     robot.joints["FL_hip_joint"].kp = 77.0
-    write_policy({"state_dict": Loco(Layout(robot, settings), settings).state_dict()}, robot, settings, tmp_path)
+    Loco(settings, Layout.of(robot, settings)).export(tmp_path, robot)
     deploy = yaml.safe_load((tmp_path / "params/deploy.yaml").read_text())
     assert deploy["stiffness"][:6] == [20, 20, 40, 77, 20, 40]
     assert "&id" not in (tmp_path / "params/deploy.yaml").read_text()
@@ -120,7 +123,7 @@ def test_gains_are_written_in_the_motors_order(tmp_path):
 @pytest.mark.parametrize("name", ["go2", "x02"])
 def test_the_mirror_of_a_pose_puts_each_foot_where_its_twins_image_is(name):
     robot = load_robot(name)
-    layout = Layout(robot, parse(TrainLoco, [f"robot={name}", "preset=cpu"]))
+    layout = Layout.of(robot, parse(TrainLoco, [f"robot={name}", "preset=cpu"]))
     model, data = at_home(robot)
     offsets = 0.3 * torch.randn(1, len(robot.joints), generator=torch.Generator().manual_seed(0))
     feet = []
@@ -128,4 +131,15 @@ def test_the_mirror_of_a_pose_puts_each_foot_where_its_twins_image_is(name):
         data.qpos[7:] = robot.column("home") + layout.mirror(["joint_pos_rel"])(offsets, torch.tensor(flip))[0].numpy()
         mujoco.mj_kinematics(model, data)
         feet.append(np.array([data.geom(foot.geoms[0]).xpos for foot in robot.feet]))
-    assert_allclose(feet[1], feet[0][layout.anatomy.twins] * (1, -1, 1), atol=2.5e-3)  # the X02 is 2 mm off
+    assert_allclose(feet[1], feet[0][Anatomy.of(robot).twins] * (1, -1, 1), atol=2.5e-3)  # the X02 is 2 mm off
+
+
+@pytest.mark.parametrize("name", ["go2", "x02"])
+def test_a_shipped_policy_read_back_into_a_module_exports_the_same_actions(name, tmp_path):
+    robot, settings = load_robot(name), parse(TrainLoco, [f"init={name}"])
+    module = Loco(settings, Layout.of(robot, settings))
+    module.warm_start(exported_weights(SHIPPED / name / "policy", 1000))
+    module.export(tmp_path)
+    ours, shipped = Runner(tmp_path, robot), Runner(SHIPPED / name / "policy", robot)
+    for obs in np.random.default_rng(0).normal(0, 0.3, (20, 1, ours.width)).astype(np.float32):
+        assert_allclose(*(runner.session.run(["actions"], {"obs": obs}) for runner in (ours, shipped)), atol=1e-4)

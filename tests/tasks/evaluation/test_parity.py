@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from sinew.launchers.commands.adapt import regressions
+from sinew.launchers.reports.adaptation import regressions
 from sinew.tasks.evaluation.parity import COMMANDS, Tracking
 from sinew.tasks.safebox.rewards import tracking_reward
 

@@ -6,14 +6,15 @@ import pytest
 
 from sinew.conf import evaluate
 from sinew.conf.robot import load_robot
+from sinew.launchers.reports.plots import draw_trials
 from sinew.tasks.evaluation import protocols
 from sinew.tasks.evaluation.courses import COURSES
-from sinew.launchers.reports.plots import draw_trials
 from sinew.tasks.evaluation.protocols import PROTOCOLS
-from sinew.tasks.evaluation.score import score
+from sinew.tasks.evaluation.score import measure, run_protocols
 from sinew.tasks.evaluation.trial import Subject, Trace, Trial
 from sinew.tasks.robots.plant import Plant
 
+pytestmark = pytest.mark.usefixtures("one_process")
 GO2, X02 = load_robot("go2"), load_robot("x02")
 PERIOD = 0.01
 
@@ -147,7 +148,10 @@ def test_trials_differ_by_seed_and_repeat_exactly(constant_run):
 @pytest.mark.parametrize("action", [np.nan, 1e6])
 def test_a_policy_that_falls_at_once_gets_finite_metrics(constant_run, tmp_path, action):
     run = constant_run("run", "x02", action, velocity=np.zeros(3), foot_heights=np.zeros(6), latent=np.zeros(4))
-    metrics = score(run / "policy", X02, tmp_path / "report" if action > 0 else None)
+    traces = run_protocols(Subject(run / "policy", X02), X02.protocols)
+    metrics = measure(traces, X02)
+    if action > 0:
+        draw_trials({"x02": traces}, X02, tmp_path / "report")
     assert np.isfinite(list(metrics.values())).all()
     assert metrics["falls"] == 40
     assert metrics["distance/2.5"] == metrics["stairs/success"] == metrics["slope/success"] == 0

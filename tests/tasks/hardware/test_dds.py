@@ -14,8 +14,8 @@ from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
 
-from sinew.conf.errors import UserError
 from sinew.conf.connection import Connection
+from sinew.conf.errors import UserError
 from sinew.conf.robot import load_robot
 from sinew.tasks.hardware.bus import Bus
 from sinew.tasks.hardware.go2.messages import REQUESTS, RESPONSES, ResponseHeader, ResponseStatus
@@ -57,7 +57,7 @@ class Mock(Thread):
                 self.rival.write(self.rival_command)
             for request in self.requests.take():
                 header = ResponseHeader(request.header.identity, ResponseStatus(0))
-                self.responses.write(header, json.dumps({"name": self.mode}), [])
+                self.responses.write(RESPONSES[0](header, json.dumps({"name": self.mode}), []))
             samples = [sample for sample in self.commands.take() if sample.sample_info.valid_data]
             self.heard += [sample.motor_cmd[0] for sample in samples if sample.level_flag]
 
@@ -83,7 +83,7 @@ def mock(sdk, bus):
 
 
 @pytest.mark.parametrize(
-    ("key", "value", "why"), [("mode", "normal", "own controller"), ("contested", True, "another")]
+    ("key", "value", "why"), [("mode", "ai_sport", "own controller.*ai_sport"), ("contested", True, "another")]
 )
 def test_it_sends_nothing_while_something_else_commands(mock, key, value, why):
     setattr(mock, key, value)

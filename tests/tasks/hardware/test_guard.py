@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from sinew.conf.robot import load_robot
-from sinew.tasks.hardware.guard import Guard, Order
-from sinew.tasks.hardware.link import Go2, Stopped
 from sinew.tasks.hardware.go2.lockstep import Lockstep
-from sinew.tasks.hardware.go2.messages import LOW_CMD, LOW_STATE, blank, checksum, remote
+from sinew.tasks.hardware.go2.messages import LOW_CMD, LOW_STATE, LOW_STATES, blank, checksum, remote
 from sinew.tasks.hardware.go2.simulated import SimulatedGo2
+from sinew.tasks.hardware.guard import Guard, Order
+from sinew.tasks.hardware.link import LinkedRobot, Stopped
 from sinew.tasks.hardware.session import wait_for_person
-from sinew.tasks.robots.plant import roll_pitch_yaw
 from sinew.tasks.policies.runner import Runner
+from sinew.tasks.robots.plant import roll_pitch_yaw
 
 GO2 = load_robot("go2")
 HOME = np.array(GO2.column("home"))
@@ -24,7 +24,7 @@ def state(quat=(1, 0, 0, 0), keys=0, pose=HOME, speed=0.0):
     message["motor_state"]["q"][GO2.motor_ids], message["motor_state"]["dq"] = pose, speed
     message["imu_state"]["quaternion"], message["imu_state"]["accelerometer"] = quat, (0, 0, 9.81)
     remote(message)["keys"] = keys
-    return message
+    return LOW_STATES[0](message)
 
 
 def walking(target=HOME, **options):
@@ -34,8 +34,8 @@ def walking(target=HOME, **options):
     return guard
 
 
-def damps(message):
-    motors = message["motor_cmd"][:12]
+def damps(sample):
+    motors = sample.message["motor_cmd"][:12]
     return not any(motors[key].any() for key in ("kp", "dq", "tau")) and (motors["kd"] == 3).all()
 
 
@@ -50,7 +50,7 @@ def first_damping(guard, make_state, seconds=2.0):
 
 def standing():
     simulated = SimulatedGo2(GO2)
-    go2 = Go2(GO2, Lockstep(Guard(GO2, 0.08), simulated), wait_for_person, hanging=False)
+    go2 = LinkedRobot(GO2, Lockstep(Guard(GO2, 0.08), simulated), wait_for_person, hanging=False)
     go2.damp(0.5)
     return go2, simulated
 
@@ -90,7 +90,7 @@ def test_each_stop_damps_in_time_and_outlasts_its_cause(make_state, earliest, la
 
 def test_a_non_finite_action_never_reaches_the_motors():
     message = walking(np.where(np.arange(12) == 7, np.inf, HOME)).command(0)
-    assert damps(message) and np.isfinite(message["motor_cmd"]["q"]).all()
+    assert damps(message) and np.isfinite(message.message["motor_cmd"]["q"]).all()
 
 
 def test_a_silent_tracker_stops_the_robot():
@@ -110,7 +110,7 @@ def test_targets_stay_within_the_joints_ranges_and_torques():
         speed, kp = random.uniform(-10, 10), random.uniform(5, 100, 12)
         guard.observe(state(speed=speed), 0)
         guard.accept(Order(0.02, random.normal(0, 5, 12), kp, KD), 0)
-        target = guard.command(0)["motor_cmd"]["q"][GO2.motor_ids]
+        target = guard.command(0).message["motor_cmd"]["q"][GO2.motor_ids]
         assert (abs(kp * (target - HOME) - KD * speed) <= np.tile([23.5, 23.5, 45], 4) + 1e-3).all()
         assert (abs(target[::3]) <= 1.0473).all() and (abs(target[2::3] + 1.7802) <= 0.9426).all()
 

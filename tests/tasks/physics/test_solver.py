@@ -1,18 +1,15 @@
 """The CPU solver against MuJoCo-Warp under the same task, and against MuJoCo called plainly."""
 
+from functools import partial
+
 import mujoco
 import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
-from sinew.conf.settings import parse
-from sinew.tasks.velocity.env import open_task
-from sinew.tasks.velocity.layout import gains
 from sinew.tasks.robots.plant import Plant
-from sinew.tasks.rs.model import load_rs
 
 NOMINAL = [
     "randomise={friction:[0.7,0.7],mass:[0,0],com:0,gains:[1,1],damping:[0,0],delay:[0,0],start_pose:0}".replace(
@@ -22,14 +19,22 @@ NOMINAL = [
 ]
 
 
-def settle(name, overrides, device="cpu", steps=25):
+@pytest.fixture
+def settle(velocity_task):
+    return partial(_settle, velocity_task)
+
+
+def _settle(velocity_task, name, overrides, device="cpu", steps=25):
     """Seeded actions and a shove on four different robots. Gives poses, joint angles and foot forces at each step."""
-    robot, settings = load_robot(name), parse(TrainLoco, [f"robot={name}", "ppo.envs=4", "preset=cpu", *overrides])
-    rs = load_rs(robot.rs, robot) if robot.rs else None
-    actions = 0.3 * torch.randn(steps, 4, len(robot.joints), generator=torch.Generator().manual_seed(0))
-    with open_task(robot, settings, rs, device) as env, torch.no_grad():
-        env.curriculum.level[:] = 3
+    actions = 0.3 * torch.randn(steps, 4, len(load_robot(name).joints), generator=torch.Generator().manual_seed(0))
+    with velocity_task(f"robot={name}", "ppo.envs=4", *overrides, device=device) as data:
+        env = data.env
+        env.lanes.level[:] = 3
         env.reset()
+        if name == "go2":  # a GPU draws other headings, and a friction pyramid is not round
+            pose = env.scene["robot"].data.root_link_pose_w.torch.clone()
+            pose[:, 3:] = pose.new_tensor([0, 0, 0, 1])
+            env.scene["robot"].write_root_link_pose_to_sim_index(root_pose=pose)
         asset, record = env.scene["robot"], []
         shove = torch.tensor([[[0.0, 10.0 * world, 0.0]] for world in range(4)], device=device)
         asset.permanent_wrench_composer.set_forces_and_torques_index(forces=shove, body_ids=[0])
@@ -41,7 +46,7 @@ def settle(name, overrides, device="cpu", steps=25):
 
 
 @pytest.mark.parametrize(("name", "overrides"), [("go2", []), ("x02", ["shaping.flat_share=0.25"])])
-def test_both_solvers_give_the_same_trajectories_and_contacts(name, overrides):
+def test_both_solvers_give_the_same_trajectories_and_contacts(settle, name, overrides):
     pose, joints, forces = settle(name, [*overrides, "physics.engine=cpu"])
     warp_pose, warp_joints, warp_forces = settle(name, [*overrides, "physics.engine=warp"])
     assert_allclose(pose, warp_pose, atol=2e-3)
@@ -51,21 +56,20 @@ def test_both_solvers_give_the_same_trajectories_and_contacts(name, overrides):
 
 
 @pytest.mark.gpu
-def test_the_gpu_gives_the_trajectories_of_the_cpu():
+def test_the_gpu_gives_the_trajectories_of_the_cpu(settle):
     fixed = [*NOMINAL, "commands.kinds=[1,0,0,0,0]"]
     (_, joints, _), (_, on_gpu, _) = settle("go2", fixed, steps=10), settle("go2", fixed, "cuda:0", steps=10)
     assert_allclose(joints[:, 0], on_gpu[:, 0], atol=5e-3)  # the world that is not shoved
 
 
-def test_each_world_moves_as_plain_mujoco_with_that_worlds_parameters():
+def test_each_world_moves_as_plain_mujoco_with_that_worlds_parameters(velocity_task):
     """Also drives the joints in a shuffled order, so that a joint order that is ignored shows."""
     robot, random = load_robot("go2"), np.random.default_rng(0)
     robot.joints = {str(name): robot.joints[name] for name in random.permutation(robot.names)}
-    settings = parse(
-        TrainLoco, ["robot=go2", "preset=cpu", "ppo.envs=3", "randomise.delay=[0.02,0.02]", "physics.dt=0.005"]
-    )
+    overrides = ["robot=go2", "ppo.envs=3", "randomise.delay=[0.02,0.02]", "physics.dt=0.005"]
     actions = 0.5 * random.normal(size=(20, 3, 12))
-    with open_task(robot, settings) as env:
+    with velocity_task(*overrides, robot=robot) as task:
+        env = task.env
         env.reset()
         data, plants = env.scene["robot"].data, []
         for world in range(3):
@@ -80,7 +84,7 @@ def test_each_world_moves_as_plain_mujoco_with_that_worlds_parameters():
             plant.data.qpos[plant.qpos_ids] = data.joint_pos.torch[world]
             plants.append(plant)
         assert len({round(plant.model.body("base").mass[0], 3) for plant in plants}) == 3
-        assert_allclose(env.motors.kp.mean(0), gains(robot, settings)[0], rtol=0.1)
+        assert_allclose(env.motors.kp.mean(0), task.settings.gains(robot)[0], rtol=0.1)
         for action, earlier in zip(actions, [0 * actions[0], *actions], strict=False):
             env.step(torch.tensor(action).float())
             for world, plant in enumerate(plants):
@@ -91,3 +95,16 @@ def test_each_world_moves_as_plain_mujoco_with_that_worlds_parameters():
                 mujoco.mj_rnePostConstraint(plant.model, plant.data)
                 forces = [plant.data.body(foot.body).cfrc_ext[3:] for foot in robot.feet]
                 assert_allclose(env.state.foot_force[world], forces, atol=1.5)
+
+
+def test_mujoco_warp_prints_nothing_and_dropped_contacts_are_reported(velocity_task, capfd):
+    with velocity_task(
+        "robot=go2", "ppo.envs=2", "physics.engine=warp", "physics.collide=all", "physics.contacts=4"
+    ) as task:
+        source = task.make_source()
+        source.reset()
+        for _ in range(15):  # it folds its legs, and lies on them
+            source.step(torch.tensor([[0.0, 2, -4] * 4] * 2))
+        with pytest.warns(UserWarning, match="physics.contacts"):
+            assert source.end_rollout(lambda values: values)["overflows"] > 0
+    assert "overflow" not in capfd.readouterr().out

@@ -7,8 +7,8 @@ import trimesh
 
 from sinew.conf.errors import UserError
 from sinew.tasks.evaluation.courses import Slots
-from sinew.tasks.robots.shoes import shoe_edit
 from sinew.tasks.robots.plant import Plant
+from sinew.tasks.robots.shoes import shoe_edit
 
 
 @pytest.mark.parametrize("name", ["flat", "curved", "single_geta", "double_geta", "skates"])

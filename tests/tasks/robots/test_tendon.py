@@ -6,11 +6,11 @@ from sinew.conf.refine import Collect
 from sinew.datamodules.logs.read import read_logs
 from sinew.datamodules.split import split
 from sinew.launchers.commands.collect import record
+from sinew.tasks.robots.tendon import TendonPlant
 from sinew.tasks.rs.excite import PERIOD, Governor, excitation
 from sinew.tasks.rs.model import RsModel, load_rs
 from sinew.tasks.rs.reference import Replay
-from sinew.tasks.rs.windows import metrics
-from sinew.tasks.robots.tendon import TendonPlant
+from sinew.tasks.rs.windows import rmse_metrics
 
 KNEE, ANKLE = 3, 4
 TABLE_9 = {  # rad: the original simulation, and with RS
@@ -33,7 +33,7 @@ def weightless(x02):
 def test_the_plant_has_the_papers_gap_and_the_shipped_model_halves_what_the_paper_leaves(x02, tmp_path):
     test = split(read_logs(record(Collect(), x02, tmp_path), x02)).test
     before, after = (
-        metrics("x", Replay(x02).error(test, model), test, x02.column("group"))
+        rmse_metrics("x", Replay(x02).error(test, model), test, x02.column("group"))
         for model in (RsModel.nominal(x02), load_rs("x02-rs", x02))
     )
     for key, (original, refined) in TABLE_9.items():

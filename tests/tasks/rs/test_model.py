@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from sinew.conf.errors import UserError
-from sinew.tasks.rs.log import JointLog
 from sinew.datamodules.logs.read import read_logs
 from sinew.datamodules.split import cut, split
 from sinew.lightning_modules.refine.regression import blank_policy, regress
 from sinew.tasks.robots.plant import Plant
 from sinew.tasks.rs.calibrate import calibrate
+from sinew.tasks.rs.log import JointLog
 from sinew.tasks.rs.model import RsModel, load_rs
 from sinew.tasks.rs.policy import PaperMultiplier, Refiner
 from sinew.tasks.rs.reference import Replay
@@ -92,7 +92,7 @@ def test_the_shipped_policy_is_bounded_whatever_it_is_given(x02, size):
     torch.manual_seed(0)
     refiner = Refiner(load_rs("x02-rs", x02).policy, 500)
     for _ in range(5):
-        multiplier, torque = refiner(*size * torch.randn(3, 500, 10))
+        multiplier, torque = refiner(size * torch.randn(500, 3, 10))
         assert ((multiplier - 1).abs() <= 0.2001).all()
         assert (torque.abs() <= 0.2001 * torch.tensor(x02.column("effort"))).all()
 
@@ -111,11 +111,11 @@ def test_the_shipped_model_comes_to_rest_under_eight_times_the_load_of_its_logs(
 
 def test_a_reset_forgets_one_environments_history_and_keeps_the_others(x02):
     torch.manual_seed(0)
-    policy, (past, now) = load_rs("x02-rs", x02).policy, torch.randn(2, 3, 1, 10).expand(2, 3, 2, 10)
+    policy, (past, now) = load_rs("x02-rs", x02).policy, torch.randn(2, 1, 3, 10).expand(2, 2, 3, 10)
     refiner = Refiner(policy, 2)
-    refiner(*past)
-    refiner.reset([0])
-    torque, fresh = refiner(*now)[1], Refiner(policy, 2)(*now)[1]
+    refiner(past)
+    refiner.reset(torch.tensor([True, False]))
+    torque, fresh = refiner(now)[1], Refiner(policy, 2)(now)[1]
     assert torch.allclose(torque[0], fresh[0]) and not torch.allclose(torque[1], fresh[1])
 
 

@@ -1,26 +1,27 @@
 from threading import Event
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from lightning import Trainer
 
 from sinew.conf.adapt import Adapt, Box
 from sinew.conf.errors import UserError
 from sinew.conf.settings import parse
 from sinew.datamodules.walks import LiveWalks, Walks
 from sinew.lightning_modules.adapt.shoes import Shoes
-from sinew.tasks.safebox.walk import Walk
-from sinew.tasks.robots.driven import Reading
 from sinew.tasks.policies.runner import Controller
+from sinew.tasks.robots.driven import DrivenRobot, Reading
+from sinew.tasks.safebox.walk import Walk
 
 
-class Puck:
+class Puck(DrivenRobot):
     """Its velocity follows `gain` times what it `heard`, plus `bias`, with a lag of 0.15 s."""
+
+    position = fallen = None  # plain attributes here
 
     def __init__(self, gain=1.0, bias=(0, 0, 0), falls_at=()):
         self.gain, self.bias, self.falls_at = gain, np.array(bias), falls_at
-        self.status = SimpleNamespace(late=0)
         self.steps, self.resets, self.heard = 0, 0, np.zeros(3)
 
     def reset(self, pose):
@@ -135,17 +136,16 @@ def test_a_stop_of_the_real_robot_reaches_the_learner(walk_of):
 
 def test_regression_finds_the_command_that_undoes_a_known_gain_and_bias(go2, make_policy, walk_of):
     puck = Puck(gain=0.7, bias=(-0.1, 0.05, 0))
-    learner = Shoes(make_policy(history=1)[0], go2, parse(Adapt, ["shoes.feedback=0"]))
+    learner = Shoes(parse(Adapt, ["shoes.feedback=0"]), make_policy(history=1)[0], go2)
 
     def behave(obs, leg, explore):
         action, choice = learner.behave(obs, leg, explore)
         puck.obey(obs + choice["modulation"] @ learner.offsets.obs[0], leg, explore)
         return action, choice
 
-    walks = Walks(walk_of(puck), behave, 1500, None)
-    for index in range(5):
-        learner.on_train_epoch_start()
-        learner.training_step(*walks, index)
+    trainer = Trainer(max_epochs=5, accelerator="cpu", logger=False, enable_checkpointing=False)
+    trainer.fit(learner, datamodule=Walks(walk_of(puck), behave, 1500, None))
+    assert trainer.global_step > 0
     commands = torch.tensor([[0.6, 0, 0], [-0.6, 0, 0], [0, 0.4, 0], [0.3, -0.3, 0]])
     heard = commands + learner.modulator.choose(commands).detach()[:, :3] * learner.settings.command
     assert (0.7 * heard + torch.tensor(puck.bias) - commands)[:, :2].norm(dim=1).max() < 0.06  # up to 0.28 before

@@ -1,42 +1,32 @@
 """The velocity task, and the faults that similar ones have shipped with."""
 
 import math
-from dataclasses import fields
 
 import pytest
 import torch
 from torch.testing import assert_close
 
-from sinew.conf.loco import Rewards, TrainLoco
-from sinew.conf.robot import load_robot
-from sinew.conf.settings import parse
-from sinew.datamodules.isaac import LocoSource
-from sinew.tasks.loco import rewards
-from sinew.tasks.mdp.curriculum import Curriculum
-from sinew.tasks.velocity.env import open_task
-from sinew.tasks.mdp.actions import delay_weights, physics_steps
-from sinew.tasks.rs.model import load_rs
+from sinew.tasks.mdp import rewards
+from sinew.tasks.mdp.curriculum import terrain_levels
 
 ENVS = 8
 
 
 @pytest.fixture(scope="module")
-def env():
-    overrides = [
-        "robot=go2",
-        "preset=cpu",
-        "terrain=rough",
-        "physics.collide=all",
-        "commands.start=0.5",
-        f"ppo.envs={ENVS}",
-    ]
-    with open_task(load_robot("go2"), parse(TrainLoco, overrides)) as env, torch.no_grad():
-        yield env
+def task(velocity_task):
+    overrides = ["terrain=rough", "physics.collide=all", "commands.start=0.5", "shaping.late_at=2000000"]
+    with velocity_task("robot=go2", f"ppo.envs={ENVS}", "shaping.flat_share_late=0.25", *overrides) as task:
+        yield task
 
 
 @pytest.fixture
-def source(env):
-    source = LocoSource(env)
+def env(task):
+    return task.env
+
+
+@pytest.fixture
+def source(task, env):
+    source = task.make_source()
     source.reset()
     env.episode_length_buf.zero_()
     return source
@@ -52,7 +42,9 @@ def test_the_feet_carry_the_weight(env, source):
     env.command.velocity.zero_()
     stand(source, 75)
     weight = 9.81 * env.scene["robot"].data.body_mass.torch.sum(1)
-    assert_close(env.scene["contacts"].data.net_forces_w.torch[..., 2].sum(1)[-4:], weight[-4:], rtol=0.05, atol=0)
+    assert_close(
+        env.scene["contact_forces"].data.net_forces_w.torch[..., 2].sum(1)[-4:], weight[-4:], rtol=0.05, atol=0
+    )
 
 
 def test_legs_pass_through_each_other_as_the_mjcf_says(env, source):
@@ -61,7 +53,7 @@ def test_legs_pass_through_each_other_as_the_mjcf_says(env, source):
     for _ in range(20):
         env.step(torch.tensor([-3.0, 0, 0, 3, 0, 0]).repeat(ENVS, 2))
     assert env.state.foot_side[:, 0].max() < -0.02  # the left foot has crossed to the right
-    assert not env.scene["contacts"].data.net_forces_w.torch.any()
+    assert not env.scene["contact_forces"].data.net_forces_w.torch.any()
 
 
 def test_contact_forces_do_not_survive_a_reset(env, source):
@@ -88,29 +80,30 @@ def test_one_world_of_nan_is_reset_and_counted(env, source):
 def test_huge_actions_stay_bounded(env, source):
     for sign in (1, -1):
         step = source.step(torch.full((ENVS, 12), sign * 1e30))
-    limit = env.settings.control.action_clip
-    assert step.observation["policy"][:, env.layout.span("last_action")].abs().max() == limit
+    limit = env.cfg.action_clip
+    assert step.observation["policy"][:, source.layout.span("last_action")].abs().max() == limit
     assert env.motors.processed_actions.abs().max() < 1.8 + 0.25 * limit + 1e-3
     assert step.reward.abs().max() < 1
 
 
 def test_a_time_out_keeps_the_last_observation_and_restarts_the_history(env, source):
     stand(source, 19)
-    env.common_step_counter, height = 9, env.layout.width(env.layout.critic[: env.layout.critic.index("base_height")])
+    env.step_count.fill_(9)
+    height = source.layout.span("base_height").start
     env.episode_length_buf[7] = env.max_episode_length
     before = env.state.base_height[7, 0].item()
     step = stand(source, 1)
     assert step.done[7] and not step.terminated[7]
     assert step.final[7, height] == pytest.approx(before, abs=0.01)
     assert step.observation["critic"][7, height] > before + 0.02  # reset, and about to drop
-    frames = step.observation["policy"][7].view(len(env.layout.taps), -1)
+    frames = step.observation["policy"][7].view(len(source.layout.taps), -1)
     assert (frames == frames[0]).all()
 
 
-def test_randomisation_does_not_pile_up_over_resets(env):
+def test_randomisation_does_not_pile_up_over_resets(task, env):
     for _ in range(200):
         env.reset()
-    data, ranges = env.scene["robot"].data, env.settings.randomise
+    data, ranges = env.scene["robot"].data, task.settings.randomise
     added = data.body_mass.torch[:, 0] - 6.921
     assert ranges.mass[0] <= added.min() < added.max() <= ranges.mass[1]
     assert (data.body_com_pos_b.torch[:, 0] - torch.tensor([0.021112, 0, -0.005366])).abs().max() <= ranges.com
@@ -119,7 +112,7 @@ def test_randomisation_does_not_pile_up_over_resets(env):
 
 def test_robots_start_just_above_the_ground_of_their_lane(env):
     for level in range(6):
-        env.curriculum.level[:] = level
+        env.lanes.level[:] = level
         env.command.asked.zero_()
         env.termination_manager.terminated.zero_()
         env.reset()
@@ -128,42 +121,40 @@ def test_robots_start_just_above_the_ground_of_their_lane(env):
 
 def test_following_a_circle_earns_promotion_and_ignoring_it_does_not(env):
     env.reset()
-    env.curriculum.level[:] = 2
+    env.lanes.level[:] = 2
     env.termination_manager.terminated.zero_()
     env.command.velocity[:] = torch.tensor([0.5, 0, 2 * math.pi / 10])  # back at its start after 10 s
     env.state.base_lin_vel[:] = 0
     env.state.base_lin_vel[0, 0] = 0.5
     for _ in range(500):
         env.command.follow()
-    env.curriculum.grade(torch.tensor([0, 1]))
-    assert env.curriculum.level[:3].tolist() == [3, 1, 2]
+    terrain_levels(env, torch.tensor([0, 1]))
+    assert env.lanes.level[:3].tolist() == [3, 1, 2]
 
 
 def test_the_curriculum_goes_on_from_its_saved_state(env, source):
     saved = {"counter": 10**6, "share": 0.8, "level": torch.arange(ENVS) % 6}
     source.load_state_dict(saved)
-    assert env.reward_manager.get_term_cfg("tilt").weight == env.settings.rewards.tilt
-    assert env.curriculum.lift == pytest.approx(env.settings.gait.lift_rough)
+    assert env.ramp == 1 and (env.reward_scales == 1).all() and env.step_count == 10**6
+    assert env.command.limits[1, 0] == pytest.approx(0.8 * 1.3)
     assert_close(source.state_dict(), saved)
 
 
-def test_more_robots_leave_flat_ground_late_in_a_run_and_a_resume_knows_it(env, source, monkeypatch):
-    monkeypatch.setattr(env.settings.shaping, "late_at", 10**6)
-    monkeypatch.setattr(env.settings.shaping, "flat_share_late", 0.25)
-    monkeypatch.setattr(env, "curriculum", Curriculum(env))
+def test_the_first_rollout_already_has_a_tenth_of_the_penalties(env, source):
+    source.load_state_dict(source.state_dict() | {"counter": 0})
+    stand(source, 1)
+    column, weight = env.reward_manager.active_terms.index("tilt"), -8
+    assert_close(env.reward_by_term()[:, column], 0.1 * weight * rewards.tilt(env))
+
+
+def test_more_robots_leave_flat_ground_late_in_a_run_and_a_resume_knows_it(env, source):
     saved, rough = source.state_dict(), []
-    for counter in (10**6 - 1, 10**6):
+    for counter in (2 * 10**6 - 1, 2 * 10**6):
         source.load_state_dict(saved | {"counter": counter})
-        rough.append(env.curriculum.rough.sum().item())
+        rough.append(env.lanes.rough.sum().item())
     source.load_state_dict(saved)
-    assert rough == [round(ENVS * (1 - env.settings.shaping.flat_share)), 6]
-
-
-def test_every_reward_gives_one_finite_number_a_robot(env, source):
-    stand(source, 3)
-    for entry in fields(Rewards):
-        value = getattr(rewards, entry.name)(env)
-        assert value.shape == (ENVS,) and value.isfinite().all(), entry.name
+    env.lanes.share_out(0.5)
+    assert rough == [4, 6]
 
 
 def test_angular_momentum_is_conserved_in_the_air(env, source):
@@ -176,15 +167,3 @@ def test_angular_momentum_is_conserved_in_the_air(env, source):
         source.step(torch.full((ENVS, 12), 0.5))
     assert before.min() > 0.5
     assert_close(rewards.angular_momentum(env), before, rtol=0.05, atol=0)
-
-
-def test_a_delay_shares_each_substep_between_the_targets_in_force():
-    weights = delay_weights(torch.tensor([0.0, 0.0075, 0.025]), period=0.02, substeps=4)
-    assert_close(weights[:, :, 0], torch.tensor([[1.0] * 4, [0] * 4, [0] * 4]))
-    assert_close(weights[:, :, 1], torch.tensor([[0, 0.5, 1, 1], [1, 0.5, 0, 0], [0, 0, 0, 0]]))
-    assert_close(weights[:, :, 2], torch.tensor([[0.0, 0, 0, 0], [0, 1, 1, 1], [1, 0, 0, 0]]))
-
-
-def test_an_rs_policy_runs_at_its_own_period():
-    rs = load_rs("x02-rs", load_robot("x02"))  # 10 ms
-    assert [physics_steps(period, rs) for period in (0.01, 0.02, 0.005, 0.015)] == [1, 2, 1, 3]

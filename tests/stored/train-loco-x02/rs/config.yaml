@@ -1,0 +1,20 @@
+command: train-rs
+preset: cpu
+gpus: 0
+workers: null
+seed: 0
+steps: 73728
+minutes: null
+out: null
+resume: null
+ppo: {envs: 256, rollout: 24, iterations: 12, epochs: 3, minibatches: 5, gamma: 0.9,
+  lam: 0.95, clip: 0.2, clip_value: false, value_weight: 1.0, entropy: 0.0, std: 0.05,
+  lr: 0.0001, kl: null, kl_final: null, critic_lr: null, max_grad_norm: 1.0, bfloat16: false}
+robot: x02
+logs: null
+test_logs: null
+method: rs
+kp: null
+kd: null
+tilt: [0.0, 0.0]
+rounds: 8

@@ -1,0 +1,112 @@
+"""A step that can be replayed, and Isaac Lab's own terms within it."""
+
+import numpy as np
+import pytest
+import torch
+from isaaclab.envs import mdp
+from isaaclab.managers import EventTermCfg
+from torch.testing import assert_close
+
+from sinew.tasks.mdp.host_reads import HostReads
+
+
+def never_skip(cfg):
+    cfg.skip_idle_stages, cfg.schedule_every = False, 10**9
+
+
+def tensors(*owners):
+    return {
+        (type(owner).__name__, name): value.data_ptr()
+        for owner in owners
+        for name, value in vars(owner).items()
+        if isinstance(value, torch.Tensor)
+    }
+
+
+@pytest.mark.parametrize("overrides", [["robot=x02"], ["robot=go2", "preset=paper", "terrain=rough"]])
+def test_a_step_with_resets_reads_nothing_back_and_changes_its_state_in_place(velocity_task, overrides):
+    with velocity_task(*overrides, "ppo.envs=4", "physics.episode=0.1", edit=never_skip) as task:
+        env, source = task.env, task.make_source()
+        source.reset()
+        action, push = torch.ones(4, task.layout.actions), env.event_manager.get_term_cfg("push").func
+        source.step(action)
+        owners = [source, env.state, env.command, env.motors, env.lanes, push]
+        owners += [env.motors.refiner, env.motors.refiner.history] if env.motors.refiner else []
+        before = tensors(*owners)
+        with HostReads() as reads:
+            ended = [source.step(action).done for _ in range(12)]
+        assert not reads.causes and tensors(*owners) == before
+        assert torch.stack(ended).any(0).all()
+
+
+@pytest.mark.parametrize(
+    ("operation", "cause"),
+    [
+        (lambda values: values.sum().item(), "reads a value back"),
+        (lambda values: values[values > 0], "selects by a mask"),
+        (lambda values: values.nonzero(), "makes a list of ids"),
+        (lambda values: values * torch.tensor([1.0, 2.0]), "builds a tensor"),
+    ],
+)
+def test_each_way_of_waiting_for_the_host_is_seen(operation, cause):
+    values = torch.ones(2)
+    with HostReads() as reads:
+        operation(values)
+    assert cause in reads.causes[0]
+
+
+def test_a_masked_reset_leaves_the_other_robots_as_they_were(velocity_task):
+    with velocity_task("robot=x02", "ppo.envs=4") as task:
+        env = task.env
+        env.reset()
+        for _ in range(10):
+            env.step(torch.full((4, 10), 0.3))
+        before = env.observation_manager.compute_group("critic")
+        env._reset_masked(torch.tensor([False, True, False, False]))
+        after = env.observation_manager.compute_group("critic")
+        assert_close(after[[0, 2, 3]], before[[0, 2, 3]])
+        assert env.episode_length_buf.tolist() == [10, 0, 10, 10]
+        assert not after[1, task.layout.span("last_action")].any() and not env.state.joint_vel[1].any()
+        assert not env.state.base_lin_vel[1].any() and not env.scene["robot"].data.root_lin_vel_b.torch[1].any()
+
+
+def test_pushes_come_at_their_interval_and_add_up_to_their_size(velocity_task):
+    def weightless(cfg):
+        cfg.sim.gravity, cfg.terminations.fell_over = (0, 0, 0), None
+
+    overrides = "randomise.push_every=[0.09,0.09]", "randomise.push=[0.5,0.2,0,0,0,0]", "randomise.start_pose=0"
+    with velocity_task("robot=go2", "ppo.envs=64", *overrides, edit=weightless) as task:
+        env, velocities = task.env, []
+        env.reset()
+        for _ in range(11):
+            env.step(torch.zeros(64, 12))
+            velocities.append(env.scene["robot"].data.root_com_vel_w.torch.numpy().copy())
+    changes = np.abs(np.diff(velocities, axis=0, prepend=0)).max(1)
+    assert np.flatnonzero(changes.max(1) > 1e-3).tolist() == [4, 9]  # and in between, the physics keeps them
+    assert changes[[4, 9]] == pytest.approx(np.array([[0.48, 0.19, 0, 0, 0, 0]] * 2), abs=0.025)
+
+
+def test_isaac_labs_own_terms_read_the_true_state_and_its_events_get_their_ids(velocity_task, capsys):
+    def crouch(cfg):
+        ranges = {"position_range": (0.2, 0.2), "velocity_range": (0, 0)}
+        cfg.events.crouch = EventTermCfg(func=mdp.reset_joints_by_offset, mode="reset", params=ranges)
+
+    stock = {
+        "torques": "joint_torques_l2, params: {asset_cfg: {name: robot, joint_names: ['.*calf.*']}}",
+        "yaw": "track_ang_vel_z_exp, params: {std: 0.5, command_name: base_velocity}",
+        "touching": "undesired_contacts, params: {threshold: 1, sensor_cfg: {name: contact_forces}}",
+    }
+    overrides = [f"rewards.{name}={{weight: 1, func: isaaclab.envs.mdp:{text}}}" for name, text in stock.items()]
+    with velocity_task("robot=go2", "ppo.envs=4", "physics.episode=0.4", *overrides, edit=crouch) as task:
+        env = task.env
+        assert "events.crouch is reset by ids" in capsys.readouterr().out
+        env.reset()
+        for _ in range(15):
+            env.step(torch.zeros(4, 12))
+        by_term = dict(zip(env.reward_manager.active_terms, env.reward_by_term().T, strict=True))
+        assert_close(by_term["torques"], env.motors.drive.torque[:, 2::3].square().sum(1))
+        assert_close(by_term["yaw"], by_term["track_yaw"] / 0.7)
+        assert_close(by_term["touching"], env.state.foot_contact.sum(1))
+        for _ in range(5):
+            env.step(torch.zeros(4, 12))
+        assert_close(env.state.joint_pos_rel, torch.full((4, 12), 0.2))
