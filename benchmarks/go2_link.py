@@ -12,8 +12,10 @@ from multiprocessing import get_context
 from threading import Event, Thread
 
 import numpy as np
+import psutil
 
 from sinew.conf.connection import Connection, ServeRobot
+from sinew.conf.errors import UserError
 from sinew.conf.evaluate import Choice
 from sinew.conf.robot import load_robot
 from sinew.launchers.subjects import find_subject
@@ -21,14 +23,15 @@ from sinew.tasks.evaluation.protocols import COMMANDS, HOLD, SETTLE
 from sinew.tasks.evaluation.trial import Trial
 from sinew.tasks.hardware.go2.messages import L2, B, remote
 from sinew.tasks.hardware.go2.server import Server
-from sinew.tasks.hardware.go2.simulated import SimulatedGo2
-from sinew.tasks.hardware.link import Stopped
+from sinew.tasks.hardware.go2.simulated import HELP_ARRIVES, SimulatedGo2
 from sinew.tasks.hardware.session import connect
 
 NETWORK = {"interface": "lo", "domain": 77}
 LINK = Connection(source="go2", confirm=True, **NETWORK)
-STOPS = ("stale_state", "tilt", "remote", "non_finite_action", "ctrl_c", "exception")
-SHARED = np.dtype([("motion", "3f8"), ("stop", "i8"), ("damped", "f8")])
+STOPS = ("stale_state", "tilt", "remote", "non_finite_action", "ctrl_c", "exception", "pause")
+SIGNALS = {"killed": signal.SIGKILL, "stopped": signal.SIGSTOP}
+STOPS += tuple(f"{process}_{how}" for process in ("command", "driver", "watchdog") for how in SIGNALS)
+SHARED = np.dtype([("motion", "3f8"), ("stop", "i8"), ("caused", "f8"), ("damped", "f8")])
 NO_STOP = -1
 
 
@@ -100,20 +103,43 @@ def track(runner, plant, motion):
     return np.mean(errors), np.sqrt(np.square(misses).sum(1).mean())
 
 
-def stop_time(stop, robot, shared):
-    """Seconds from a stop's cause to the first damping command at the robot."""
-    with suppress(Stopped, KeyboardInterrupt, ZeroDivisionError), connect(LINK, robot) as go2:
+def cause_stop(stop, robot, memory):
+    shared = np.frombuffer(memory, SHARED)[0]
+    with suppress(UserError, KeyboardInterrupt, ZeroDivisionError), connect(LINK, robot) as go2:
         go2.step(go2.home, 0.02)
-        caused = time.monotonic()
+        shared["caused"] = time.monotonic()
         shared["stop"] = STOPS.index(stop)
         if stop == "ctrl_c":
             os.kill(os.getpid(), signal.SIGINT)
         if stop == "exception":
             raise ZeroDivisionError
+        if stop == "pause":
+            time.sleep(0.5)
+        process, _, how = stop.partition("_")
+        if how in SIGNALS:
+            spawned = [child for child in psutil.Process().children() if "spawn_main" in " ".join(child.cmdline())]
+            watchdog = next(child.pid for child in spawned if os.getsid(child.pid) == child.pid)
+            victim = {"command": os.getpid(), "driver": go2.exchange.pid, "watchdog": watchdog}[process]
+            shared["caused"] = time.monotonic()
+            os.kill(victim, SIGNALS[how])
         go2.step(go2.home * (np.nan if stop == "non_finite_action" else 1), 0.3)
+
+
+def stop_time(stop, robot, memory):
+    """Seconds from a stop's cause to the first damping command at the robot."""
+    shared, command = (
+        np.frombuffer(memory, SHARED)[0],
+        get_context("spawn").Process(target=cause_stop, args=(stop, robot, memory)),
+    )
+    command.start()
+    while command.is_alive() and psutil.Process(command.pid).status() != psutil.STATUS_STOPPED:
+        command.join(0.5)
+    time.sleep(1)
+    command.kill()
     shared["stop"] = NO_STOP
-    assert shared["damped"] > caused, f"{stop} did not end in damping"
-    return shared["damped"] - caused
+    time.sleep(HELP_ARRIVES)
+    assert shared["damped"] > shared["caused"], f"{stop} did not end in damping"
+    return shared["damped"] - shared["caused"]
 
 
 def main(run="go2"):
@@ -131,7 +157,7 @@ def main(run="go2"):
         with connect(LINK, subject.robot) as go2:
             metrics["error/planar/link"], metrics["odometry/velocity"] = track(runner, go2, lambda: shared["motion"])
             metrics["late_steps_percent"] = 100 * go2.status.late / go2.status.steps
-        metrics |= {f"stop_ms/{stop}": 1000 * stop_time(stop, subject.robot, shared) for stop in STOPS}
+        metrics |= {f"stop_ms/{stop}": 1000 * stop_time(stop, subject.robot, memory) for stop in STOPS}
     finally:
         done.set()
         server.terminate()

@@ -10,7 +10,7 @@ from sinew.conf.errors import UserError, nearest
 from sinew.conf.files import CONF, read_yaml
 from sinew.conf.settings import Layer, bounded
 from sinew.conf.shoe import load_shoe
-from sinew.conf.training import Training
+from sinew.conf.training import PpoSettings, Training
 
 STEPS = 30_000  # ten minutes of a robot at 50 Hz
 # Each method's subclass of `Adaptation`. Its defaults, if it has any, are in presets/adapt.yaml.
@@ -23,6 +23,8 @@ METHODS = {
     "residual_sac": "sinew.lightning_modules.adapt.sac:ResidualSac",
     "none": None,
 }
+# Of `ppo.*`, residual_sac reads only the rollout, the discount, the starting deviation and the rate.
+PPO_ALONE = [f"ppo.{key}" for key in PpoSettings.__dataclass_fields__ if key not in ("rollout", "gamma", "std", "lr")]
 
 
 @dataclass
@@ -44,7 +46,7 @@ class Box:
 class Regression:
     """method=shoes."""
 
-    rollout: int = bounded(1500, 200)  # robot steps between updates
+    rollout: int = bounded(1500, 200, 100_000)  # robot steps between updates
     command: float = bounded(0.15, 1e-3)  # m/s or rad/s, the deviation of the command offsets that are tried
     posture: float = bounded(0.05, 1e-3)  # rad, that of the posture offsets
     stride: float = bounded(0.05, 1e-3)  # rad, that of the stride's waves
@@ -67,8 +69,8 @@ class Correction:
 
 @dataclass
 class Sac:
-    updates: int = bounded(64, 1)  # after each rollout
-    batch: int = bounded(256, 1)
+    updates: int = bounded(64, 1, 100_000)  # after each rollout
+    batch: int = bounded(256, 1, 100_000)
     alpha: float = bounded(0.01, 1e-8)  # the entropy's weight, at the start
     tau: float = bounded(0.005, 1e-8, 1)
 
@@ -103,6 +105,15 @@ class Adapt(Training, Connection):
     def presets(self) -> list[Layer]:
         table = read_yaml(CONF / "presets" / "adapt.yaml")
         return [{"steps": None if self.minutes else STEPS}, table["shared"], table.get(self.method, {})]
+
+    def unused(self) -> dict[str, str]:
+        unused = {
+            "shoes": ["ppo", "correction", "sac"],
+            "none": ["ppo", "correction", "sac", "shoes", "box", "callbacks", "init"],
+            "residual_sac": ["shoes", "correction.film", "correction.adapter", *PPO_ALONE],
+        }.get(self.method, ["shoes", "sac"] if self.method in METHODS else [])
+        own = dict.fromkeys(unused, f"method={self.method} does not read it")
+        return Training.unused(self) | Connection.unused(self) | own
 
     def check(self) -> None:
         Training.check(self)

@@ -25,6 +25,9 @@ class Connection(Settings):
     def on_hardware(self) -> bool:
         return self.source not in self.SIMULATORS
 
+    def unused(self) -> dict[str, str]:
+        return {} if self.on_hardware else dict.fromkeys(["domain", "stale"], f"source={self.source} is simulated")
+
     def check(self) -> None:
         super().check()
         if self.on_hardware and not self.interface:

@@ -27,6 +27,7 @@ class Eval(Choice):
     logs: str | None = None  # for an RS model: the joint logs to replay
     kp: str | None = None  # for logs without gains, written as for train-rs
     kd: str | None = None
+    joint_order: str | None = None  # for logs without joint names
 
     @property
     def protocol_names(self) -> list[str]:

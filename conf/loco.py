@@ -8,7 +8,7 @@ from typing import Any
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.files import CONF, read_yaml
 from sinew.conf.robot import Robot, load_robot
-from sinew.conf.settings import Layer, bounded, choice, items, pair
+from sinew.conf.settings import Layer, bounded, choice, flatten, items, pair
 from sinew.conf.terms import ObservationTerm, WeightedTerm, built_in, check_terms, compact, declared
 from sinew.conf.training import Training
 
@@ -16,6 +16,13 @@ INPUTS = ("base_ang_vel", "projected_gravity", "velocity_commands", "gait_phase"
 JOINT_INPUTS = ("joint_pos_rel", "joint_vel_rel", "last_action")
 EXPLICIT = ("base_lin_vel", "terrain_heights")  # what the encoder's explicit head estimates
 TASK_GPU_ENVS = 4096
+WIDEST, DEEPEST = 4096, 16  # a network's layers
+LONGEST_HISTORY = 500  # frames
+LONGEST_DELAY = 0.5  # s
+ENV_BYTES, FRAME_BYTES = 100_000, 600  # of an environment, and of one frame in a rollout with its copies
+# All that task= reads of what is particular to train-loco.
+TASK_KEYS = ("method", "score", "task", "physics.engine", "network.actor", "network.critic", "network.activation")
+ROUGH_KEYS = ("gait.lift_rough", "commands.rough_speed", "shaping.step_height", "shaping.late_at")
 WARMUP = 2  # iterations in which a warm-started critic catches up with the rewards
 
 
@@ -29,7 +36,7 @@ class Physics:
     fall_every: int = bounded(1, 1)  # steps between looks for fallen robots; resetting many costs as much as one
     max_tilt: float = bounded(1.0, 0)  # rad; an episode ends beyond it,
     min_height: float = bounded(0.5, 0, 1)  # under this share of the standing height,
-    max_body_force: float | None = None  # or when anything but a foot takes this many newtons
+    max_body_force: float | None = bounded(None, 0)  # or when anything but a foot takes this many newtons
 
 
 @dataclass
@@ -58,31 +65,31 @@ class Commands:
     vx: list[float] = pair(-1.0, 1.0)  # m/s
     vy: list[float] = pair(-0.5, 0.5)
     wz: list[float] = pair(-1.0, 1.0)  # rad/s
-    resample: list[float] = pair(2.0, 6.0)  # s
-    kinds: list[float] = items(0.1, 0.2, 0.1, 0.1, 0.5)  # odds of standing, straight, sideways, turning, all at once
+    resample: list[float] = pair(2.0, 6.0, low=1e-3)  # s
+    kinds: list[float] = items(0.1, 0.2, 0.1, 0.1, 0.5, low=0)  # odds: stand, straight, sideways, turn, all at once
     heading: bool = False  # steer the yaw rate toward a random heading
     start: float = bounded(1.0, 0.01, 1)  # share of vx and vy in use at first
-    grow_at: int | None = None  # policy steps after which all of it is; null grows it as tracking allows
+    grow_at: int | None = bounded(None, 0)  # policy steps after which all of it is; null grows it as tracking allows
     fast: float = bounded(0.0, 0, 1)  # share of forward speeds that are drawn from above 40% of the top
     rough_speed: float = bounded(1.0, 0.1)  # m/s, the most that is asked for off flat ground
 
 
 @dataclass
 class Randomise:
-    friction: list[float] = pair(0.4, 1.4)
+    friction: list[float] = pair(0.4, 1.4, low=0)
     mass: list[float] = pair(0.0, 0.0)  # kg, added to the base
     com: float = bounded(0.0, 0)  # m, of the base, on each axis
-    gains: list[float] = pair(1.0, 1.0)  # factor
-    damping: list[float] = pair(0.0, 0.0)  # N m s / rad, added
-    armature: list[float] = pair(1.0, 1.0)  # factor
-    delay: list[float] = pair(0.0, 0.0)  # s, added
+    gains: list[float] = pair(1.0, 1.0, low=1e-3)  # factor
+    damping: list[float] = pair(0.0, 0.0, low=0)  # N m s / rad, added
+    armature: list[float] = pair(1.0, 1.0, low=0)  # factor
+    delay: list[float] = pair(0.0, 0.0, 0, LONGEST_DELAY)  # s, added
     refinement: list[float] = pair(1.0, 1.0)  # how far toward the RS model; drawn, then kept within [0, 1]
-    backlash: list[float] = pair(0.0, 0.0)  # rad of error, each way, that makes no torque
+    backlash: list[float] = pair(0.0, 0.0, low=0)  # rad of error, each way, that makes no torque
     coupling: list[float] = pair(0.0, 0.0)  # rad that each leg's last joint is led for a rad of the one above
     encoder_bias: float = bounded(0.0, 0)  # rad
     start_pose: float = bounded(0.0, 0)  # rad
-    push_every: list[float] = pair(5.0, 6.0)  # s
-    push: list[float] = items(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)  # added to the base's velocity, m/s then rad/s
+    push_every: list[float] = pair(5.0, 6.0, low=1e-3)  # s
+    push: list[float] = items(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, low=0)  # added to the base's velocity, m/s then rad/s
 
 
 @dataclass
@@ -98,7 +105,7 @@ class Shaping:
     floor: bool = False  # keep the reward at or above zero until a fall, so that falling never pays
     posture: dict[str, list[float]] = field(default_factory=dict)  # rad, standing and moving, by joint group
     flat_share: float = bounded(0.5, 0, 1)  # of environments, with terrain=rough
-    late_at: int | None = None  # policy steps after which that share becomes flat_share_late
+    late_at: int | None = bounded(None, 0)  # policy steps after which that share becomes flat_share_late
     flat_share_late: float = bounded(0.5, 0, 1)
     step_height: float = bounded(0.1, 0)  # m, of the hardest stairs
 
@@ -107,15 +114,15 @@ class Shaping:
 class Network:
     inputs: list[str] = items(*INPUTS, *JOINT_INPUTS)  # the observations that the actor is given
     privileged: list[str] = items("friction")  # for the critic, beside base velocity and terrain heights
-    history: int = bounded(1, 1)  # frames
+    history: int = bounded(1, 1, LONGEST_HISTORY)  # frames
     taps: list[int] = items()  # the ages that the encoder reads; empty means all
     mirror: bool = False  # learn half a gait cycle and mirror it, on a robot that is symmetric
     stride: float = bounded(0.0, 0, 2)  # size of the kinematic gait that the actor starts with; 0 leaves it out
-    encoder: list[int] = items(128, 64)
+    encoder: list[int] = items(128, 64, low=1, high=WIDEST)
     activation: str = choice("silu", "elu")
-    latent: int = bounded(12, 1)
-    actor: list[int] = items(128, 128)
-    critic: list[int] = items(128, 128)
+    latent: int = bounded(12, 1, WIDEST)
+    actor: list[int] = items(128, 128, low=1, high=WIDEST)
+    critic: list[int] = items(128, 128, low=1, high=WIDEST)
     teacher_share: float = bounded(0.8, 0, 1)  # of the budget, with method=rma
 
 
@@ -226,9 +233,9 @@ class TrainLoco(Training):
         """The preset for the robot's kind of body, carried to its size and its period."""
         body = "biped" if len(robot.feet) <= 2 else "quadruped"
         preset = read_yaml(CONF / "presets" / f"{body}{'-paper' * (self.preset == 'paper')}.yaml")
-        tuned_on = preset.pop("tuned_on")
-        if robot.name != tuned_on:
-            _rescale(preset, robot.height / load_robot(tuned_on).height)
+        tuned_on = load_robot(preset.pop("tuned_on"))
+        if not robot.is_tuned_like(tuned_on):
+            _rescale(preset, robot.height / tuned_on.height)
             _retime(preset, robot.period)
         if self.has_rs:
             preset["method"] = "rsr"
@@ -258,6 +265,33 @@ class TrainLoco(Training):
             raise UserError(f"network.taps are ages from 0 to network.history - 1 = {self.network.history - 1}.")
         if len(self.commands.kinds) != 5 or len(self.randomise.push) != 6:
             raise UserError("commands.kinds has five numbers, and randomise.push six.")
+        if not any(self.commands.kinds):
+            raise UserError("commands.kinds are odds, so at least one must be above zero.")
+        if any(len(layers) > DEEPEST for layers in (self.network.encoder, self.network.actor, self.network.critic)):
+            raise UserError(f"A network may have at most {DEEPEST} hidden layers.")
+        if self.physics.engine == "cpu" and self.gpus:
+            raise UserError("physics.engine=cpu cannot feed a GPU. Add gpus=0, or leave it out.")
+
+    def unused(self) -> dict[str, str]:
+        if self.task:
+            own = (key for key in flatten(self.to_config()) if key.split(".")[0] not in Training.__dataclass_fields__)
+            keys = [*(key for key in own if key not in TASK_KEYS), "rewards", "observations", "terrains", "noise"]
+            return super().unused() | dict.fromkeys(keys, "task= brings its own robot, terms and physics")
+        unused = super().unused()
+        if self.terrain == "flat":
+            unused |= dict.fromkeys([*ROUGH_KEYS, "shaping.flat_share", "shaping.flat_share_late"], "terrain=flat")
+        if self.method == "ppo":
+            unused |= dict.fromkeys(["network.encoder", "network.latent"], "method=ppo has no encoder")
+        if self.method != "rma":
+            unused["network.teacher_share"] = "only method=rma has a teacher"
+        if self.method != "rsr" or not self.has_rs:
+            unused["randomise.refinement"] = "this run has no RS model"
+        return unused
+
+    def bytes_needed(self) -> int:
+        frames, networks = len(self.network.taps) or self.network.history, (self.network.actor, self.network.critic)
+        hidden = 8 * sum(map(sum, networks)) // self.ppo.minibatches  # bytes a sample: values and their gradients
+        return super().bytes_needed() + self.ppo.envs * (ENV_BYTES + self.ppo.rollout * (frames * FRAME_BYTES + hidden))
 
     def _check_terms(self) -> None:
         for group in ("rewards", "observations", "terrains"):

@@ -35,8 +35,9 @@ class TrainRs(Training):
     method: str = choice("rs", "paper", "calibrate")
     kp: str | None = None  # for logs without gains: 20, or [20,20,40], or hip:20,thigh:20,calf:40
     kd: str | None = None
+    joint_order: str | None = None  # for logs without joint names: policy, motors or [names]; else the data decide
     tilt: list[float] = field(default_factory=lambda: [0.0, 0.0])  # rad: roll and pitch at which the base was held
-    rounds: int = bounded(8, 0)  # of the regression that starts method=rs's policy
+    rounds: int = bounded(8, 0, 1000)  # of the regression that starts method=rs's policy
 
     def presets(self) -> list[Layer]:
         if self.method not in PPO:
@@ -44,14 +45,19 @@ class TrainRs(Training):
         ppo = (PAPER_PRESET if self.preset == "paper" else PPO)[self.method]
         return [{"ppo": ppo}, self.sized_for_gpu(ppo, GPU_ENVS)]
 
+    def unused(self) -> dict[str, str]:
+        if self.method == "calibrate":
+            return dict.fromkeys(["rounds", "ppo", "callbacks"], "method=calibrate trains no policy")
+        return super().unused() | ({"rounds": "method=paper has no regression"} if self.method == "paper" else {})
+
     def check(self) -> None:
         super().check()
         if len(self.tilt) != 2 or max(map(abs, self.tilt)) > math.pi + 0.01:
             raise UserError(f"tilt= is [roll,pitch] in rad, such as [3.14,0] for a robot on its back, not {self.tilt}.")
         if self.init and self.method == "calibrate":
             raise UserError("init= starts the RS policy, which method=calibrate does not have.")
-        if not self.logs and (self.kp or self.kd or any(self.tilt)):
-            raise UserError("kp=, kd= and tilt= describe how logs were recorded. Name the logs with logs=.")
+        if not self.logs and (self.kp or self.kd or self.joint_order or any(self.tilt)):
+            raise UserError("kp=, kd=, joint_order= and tilt= describe logs. Name those with logs=.")
         for key, path in (("logs", self.logs), ("test_logs", self.test_logs)):
             if path and not self.resume and not Path(path).expanduser().exists():
                 raise UserError(f"{key}={path} does not exist.")

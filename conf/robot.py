@@ -18,7 +18,8 @@ class Joint:
     kp: float = bounded(MISSING, 1e-6)  # N m / rad
     kd: float = bounded(MISSING, 0)  # N m s / rad
     effort: float = bounded(MISSING, 1e-6)  # N m
-    speed: float = bounded(20.0, 1e-6)  # rad / s
+    speed: float = bounded(20.0, 1e-6)  # rad / s, at which no torque is left
+    corner: float | None = bounded(None, 0)  # rad / s, up to which it has all of its effort; by default half its speed
     mirror: str | None = None  # the joint that takes this one's place when left and right are swapped
     mirror_sign: int = choice(1, -1)
 
@@ -42,6 +43,9 @@ class Link:
     stand_kp: list[float] = MISSING  # N m / rad, for standing up and lying down
     stand_kd: list[float] = MISSING  # N m s / rad
     damping: float = bounded(MISSING, 1e-3)  # N m s / rad, which every motor is left with after a stop
+    max_kp: float = bounded(MISSING, 1e-3)  # the largest gains that a policy may ask for
+    max_kd: float = bounded(MISSING, 1e-3)
+    hot: float = bounded(MISSING, 0)  # degrees Celsius of any motor, at which it lies down
     collapsed: float = bounded(MISSING, 0)  # m of base height, at which the trunk is on the ground
 
 
@@ -84,6 +88,11 @@ class Robot:
         """Whether it is one of Sinew's own, unchanged."""
         return self.name in shipped_robots() and self == load_robot(self.name)
 
+    def is_tuned_like(self, other: "Robot") -> bool:
+        """Whether a recipe that was tuned on `other` suits it as it is, whatever its name."""
+        same = [self.column(key) == other.column(key) for key in ("home", "kp", "kd")]
+        return all(same) and (self.height, self.period) == (other.height, other.period)
+
     def column(self, key: str) -> list[Any]:
         """One field of every joint, in the policy's order."""
         return [getattr(joint, key) for joint in self.joints.values()]
@@ -111,15 +120,16 @@ def load_robot(name: str) -> Robot:
     return robot
 
 
-def find_link(source: str, robot: Robot) -> Link:
-    """The link that source= names: the robot's own, or that of a shipped robot of which it is another model."""
-    shipped = [load_robot(name) for name in shipped_robots()]
-    links = {one.link.name: one.link for one in (*shipped, robot) if one.link}
-    if source not in links:
-        raise UserError(f"source={source} is no simulator, and no link of robot={robot.name}. {nearest(source, links)}")
-    if len(robot.motors) != (count := len(links[source].folded)):
+def link_owner(source: str, robot: Robot) -> Robot:
+    """The robot whose link source= names: a shipped one, of which `robot` may be another model, or else `robot`."""
+    owners = {one.link.name: one for one in (robot, *map(load_robot, shipped_robots())) if one.link}
+    if source not in owners:
+        raise UserError(
+            f"source={source} is no simulator, and no link of robot={robot.name}. {nearest(source, owners)}"
+        )
+    if len(robot.motors) != (count := len(owners[source].motors)):
         raise UserError(f"source={source} drives {count} motors, which robot={robot.name} lacks. Use robot={source}.")
-    return links[source]
+    return owners[source]
 
 
 def _check(robot: Robot) -> None:
@@ -132,6 +142,8 @@ def _check(robot: Robot) -> None:
     if (link := robot.link) and {len(link.folded), len(link.stand_kp), len(link.stand_kd)} != {len(robot.motors)}:
         raise UserError("a link needs motors, and a value for each in folded, stand_kp and stand_kd.")
     for name, joint in robot.joints.items():
+        if (joint.corner or 0) > joint.speed:
+            raise UserError(f"the corner of {name} is above its speed.")
         twin = robot.joints.get(joint.mirror or "")
         if joint.mirror and (twin is None or twin.mirror != name or twin.mirror_sign != joint.mirror_sign):
             raise UserError(f"{name} mirrors {joint.mirror}, which does not mirror it back with the same sign.")

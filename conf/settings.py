@@ -45,6 +45,10 @@ class Settings:
     def check(self) -> None:
         """Refuse combinations of values that cannot work."""
 
+    def unused(self) -> dict[str, str]:
+        """The keys, or groups of them, that would have no effect with these settings, and why."""
+        return {}
+
     def to_config(self) -> dict[str, Any]:
         """Plain containers, which `build` turns back into these settings."""
         return asdict(self)
@@ -74,6 +78,7 @@ def parse[T: Settings](schema: type[T], overrides: Sequence[str] = ()) -> T:
     """A command's settings: the schema, then the defaults that the overrides select, then the overrides."""
     given = schema.given(overrides)
     settings = build(schema, *build(schema, *given).defaults(given), *given)
+    _refuse_unused(settings, given)
     settings.check()
     return settings
 
@@ -125,6 +130,14 @@ def flatten(tree: Layer, prefix: str = "") -> dict[str, Any]:
     for key, value in tree.items():
         flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value})
     return flat
+
+
+def _refuse_unused(settings: Settings, given: Sequence[Layer]) -> None:
+    # A run's stored config names every key, whether or not it asks for it.
+    asked = [key for layer in given if not {"command", "seed", "ppo"} <= set(layer) for key in flatten(layer)]
+    for group, reason in settings.unused().items():
+        if key := next((key for key in asked if key == group or key.startswith(f"{group}.")), None):
+            raise UserError(f"{key}= would have no effect: {reason}. Leave it out.")
 
 
 def _literal(value: Any, is_parameter: bool = False) -> Any:

@@ -1,5 +1,6 @@
 """Settings of `sweep`. Every key that is not its own goes to the command, and commas make it an axis of the grid."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,13 +13,14 @@ from sinew.conf.runs import CONFIG, find_run
 from sinew.conf.settings import Layer, Settings, bounded, choice, flatten
 
 TYPED = ("command", "seeds", "parallel", "out", "config", "resume")  # the keys that are the sweep's own
+MOST_RUNS = 1000
 
 
 @dataclass
 class Sweep(Settings):
     command: str = choice("train-loco", "train-rs", "adapt")
-    seeds: int = bounded(3, 1)  # runs of each setting, with seeds from 0, unless seed= lists them
-    parallel: int | None = bounded(None, 1)  # runs at once; by default one a core, or one a GPU
+    seeds: int = bounded(3, 1, MOST_RUNS)  # runs of each setting, with seeds from 0, unless seed= lists them
+    parallel: int | None = bounded(None, 1, MOST_RUNS)  # runs at once; by default one a core, or one a GPU
     out: str | None = None
     resume: str | None = None  # a sweep that was stopped
     grid: dict[str, list[str]] = field(default_factory=dict)  # every other key=a,b,c
@@ -52,6 +54,13 @@ class Sweep(Settings):
         if changed := {key for layer in given for key in flatten(layer)} - {"resume", "parallel"}:
             raise UserError(f"A resumed sweep may change only parallel, not {min(changed).removeprefix('grid.')}.")
         return [{**self.read_config(path), "out": None}]
+
+    def unused(self) -> dict[str, str]:
+        return {"seeds": "seed= lists them"} if "seed" in self.grid else {}
+
+    def check(self) -> None:
+        if (runs := math.prod(map(len, self.axes.values()))) > MOST_RUNS:
+            raise UserError(f"This sweep has {runs:,} runs, and may have at most {MOST_RUNS:,}.")
 
     @property
     def axes(self) -> dict[str, list[str]]:

@@ -22,14 +22,17 @@ NOT_STORED = ("out", "resume", "confirm")
 RESUMABLE = ("steps", "minutes", "workers", "gpus", "callbacks", "interface", "domain")
 # What init= does not take from the run that it starts from.
 NOT_INHERITED = (*NOT_STORED, *RESUMABLE, "init", "seed", "source", "tracker")
+MOST_SAMPLES = 2**21  # in one worker's rollout
+WORKER_BYTES = 2**30  # the least memory that a worker takes
+WORKERS_A_CORE = 2
 
 
 @dataclass
 class PpoSettings:
-    envs: int = bounded(256, 1)  # a worker
-    rollout: int = bounded(24, 1)  # steps an environment takes between updates
+    envs: int = bounded(256, 1, 65_536)  # a worker
+    rollout: int = bounded(24, 1, 16_384)  # steps an environment takes between updates
     iterations: int = bounded(200, 1)  # the budget, unless `steps` or `minutes` is given
-    epochs: int = bounded(5, 1)
+    epochs: int = bounded(5, 1, 1000)
     minibatches: int = bounded(4, 1)
     gamma: float = bounded(0.99, 0, 1)
     lam: float = bounded(0.95, 0, 1)
@@ -52,8 +55,8 @@ class PpoSettings:
 class Training(Settings):
     command: str = ""
     preset: str | None = choice(None, "cpu", "gpu", "paper")  # cpu and gpu are one recipe; the hardware picks
-    gpus: int | None = bounded(None, 0)  # one if there is one; a worker each
-    workers: int | None = bounded(None, 1)  # processes, on Ray if more than one
+    gpus: int | None = bounded(None, 0, 1024)  # one if there is one; a worker each
+    workers: int | None = bounded(None, 1, 1024)  # processes, on Ray if more than one
     seed: int = bounded(0, 0, 2**31 - 1)
     steps: int | None = bounded(None, 1)  # environment steps in all, over every worker
     minutes: float | None = bounded(None, 1e-6)  # of training, in all
@@ -132,6 +135,7 @@ class Training(Settings):
             raise UserError(f"Each GPU has one worker, so gpus={self.gpus} and workers={self.workers} disagree.")
         if self.ppo.minibatches > self.ppo.envs * self.ppo.rollout:
             raise UserError("ppo.minibatches is more than the ppo.envs x ppo.rollout samples of a rollout.")
+        self._check_size()
         if self.resume:
             before, now = (flatten(one.to_config()) for one in (build(type(self), self._stored()), self))
             for key in before | now:
@@ -140,6 +144,27 @@ class Training(Settings):
                         f"A resumed run keeps its {key}={before.get(key)}. It may change {', '.join(RESUMABLE)}. "
                         f"To change more, start a new run from it with init={self.resume}"
                     )
+
+    def unused(self) -> dict[str, str]:
+        return {"ppo.kl_final": "ppo.kl=null fixes the rate"} if self.ppo.kl is None else {}
+
+    def bytes_needed(self) -> int:
+        """A low estimate of the memory that one worker takes."""
+        return WORKER_BYTES
+
+    def _check_size(self) -> None:
+        if self.ppo.envs * self.ppo.rollout > MOST_SAMPLES:
+            raise UserError(f"ppo.envs x ppo.rollout may be at most {MOST_SAMPLES:,} samples.")
+        if self.gpus or os.environ.get("RAY_ADDRESS"):  # this machine's cores and memory are not the limit
+            return
+        if self.processes > (most := WORKERS_A_CORE * len(os.sched_getaffinity(0))):
+            raise UserError(f"workers= may be at most {most} here, {WORKERS_A_CORE} for each core.")
+        needed, memory = self.processes * self.bytes_needed(), os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        if needed > memory:
+            raise UserError(
+                f"These settings need over {needed / 1e9:,.0f} GB of memory, and this machine has {memory / 1e9:.0f}. "
+                "Lower ppo.envs, ppo.rollout, workers or the size of the networks."
+            )
 
     def to_stored(self) -> dict[str, Any]:
         """The run's config.yaml."""

@@ -21,6 +21,7 @@ ENVIRONMENT = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "1",
     "RAY_worker_niceness": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "GOMP_SPINCOUNT": "3000",  # PyTorch's idle threads soon sleep: on a busy machine, spinning starves the others
     "RL_WARNINGS": "0",  # or TorchRL asks for a newer PyTorch than Isaac Lab pins
 }
 DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM

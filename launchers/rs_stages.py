@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,8 +12,10 @@ import torch
 from lightning import LightningDataModule
 
 from sinew.conf.checkpoints import FORMAT, load_checkpoint
+from sinew.conf.errors import UserError
 from sinew.conf.files import atomic, save_tensors
 from sinew.conf.refine import TrainRs
+from sinew.conf.robot import Robot
 from sinew.conf.runs import CHECKPOINT, run_robot
 from sinew.datamodules.split import Split, split
 from sinew.launchers.commands.collect import simulate
@@ -24,9 +26,10 @@ from sinew.lightning_modules.refine.module import Refine
 from sinew.lightning_modules.refine.regression import regress
 from sinew.tasks.rs.calibrate import Parameter, calibrate
 from sinew.tasks.rs.log import JointLog
-from sinew.tasks.rs.model import FILE, START, RsModel
+from sinew.tasks.rs.model import FILE, REFUSED, START, RsModel
 from sinew.tasks.rs.policy import PaperMultiplier
 from sinew.tasks.rs.reference import Replay
+from sinew.tasks.rs.verdict import implausible, unexplained
 from sinew.tasks.rs.windows import rms
 
 # Beside START in the run's folder: all that a worker or a resumed run needs, whatever becomes of the logs.
@@ -58,9 +61,16 @@ def run_stages(
         else:
             metrics["rmse/before_ppo"] = rms(replay.error(windows.test, rs))
             rs.take_best(run.fit(build)["state_dict"])
+            plain = replace(rs, policy=None)
+            gains = rms(replay.error(windows.test, plain)) - rms(replay.error(windows.test, rs))
+            if settings.method == "rs" and gains < 0:
+                print("On the held-out windows the policy does worse than calibration alone, so it is left out.")
+                rs = plain
         rows = json.loads((folder / PARAMETERS).read_text()) if (folder / PARAMETERS).is_file() else []
         parameters = [Parameter(**row) for row in rows]
         metrics |= score(replay, rs, windows.test, folder, _origin(settings), parameters)
+        if settings.method != "paper":  # a baseline, which leaves most of the error on sound logs too
+            _judge(metrics, parameters, robot, folder)
         rs.save(folder / FILE)
         write_mjcf(folder / "calibrated.xml", robot, rs)
         if parameters:
@@ -112,6 +122,19 @@ def _calibrated(replay: Replay, data: Split, folder: Path) -> RsModel:
             path.write_text(json.dumps([asdict(row) for row in parameters], indent=2))
         rs.save(folder / CALIBRATED)
     return RsModel.load(folder / CALIBRATED)
+
+
+def _judge(metrics: Mapping[str, float], parameters: Sequence[Parameter], robot: Robot, folder: Path) -> None:
+    fault = unexplained(metrics["rmse/nominal"], metrics["rmse/refined"]) or implausible(parameters, robot)
+    if not fault:
+        (folder / REFUSED).unlink(missing_ok=True)
+        return
+    with atomic(folder / REFUSED) as path:
+        path.write_text(fault, encoding="utf-8")
+    raise UserError(
+        f"The fit is not a true model, so none is saved: {fault}. Check that the base was held still, that the feet "
+        f"touched nothing, and the gains and the clocks. The traces are in {folder / 'report' / 'index.html'}"
+    )
 
 
 def _origin(settings: TrainRs) -> str:

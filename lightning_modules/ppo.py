@@ -139,7 +139,8 @@ class Ppo(Learner):
         self.torchrl.advantage(steps)
         advantage = steps["advantage"] - self._average(steps["advantage"].mean())
         steps["advantage"] = advantage / (self._average(advantage.square().mean()).sqrt() + 1e-8)
-        steps["action_log_prob"] = Gaussian(steps["loc"], self.log_std.exp()).log_prob(steps["action"])
+        scale = steps.pop("scale", self.log_std.exp())  # the rollout's own, if it says what it acted with
+        steps["action_log_prob"] = Gaussian(steps["loc"], scale).log_prob(steps["action"])
         return {key: value.flatten(0, 1) for key, value in steps.exclude("next").items()}
 
     def minibatches(self, count: int) -> tuple[Tensor, ...]:

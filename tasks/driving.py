@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+
+import numpy as np
 
 from sinew.conf.connection import Connection
 from sinew.conf.errors import UserError
-from sinew.conf.robot import Robot, find_link
+from sinew.conf.robot import Robot
+from sinew.tasks.hardware.gate import Act, check_drive, linked_robot, rehearse
 from sinew.tasks.policies.runner import Controller
 from sinew.tasks.robots.driven import DrivenRobot
 from sinew.tasks.robots.model import Edit
@@ -20,35 +22,44 @@ def open_robot(
     connection: Connection,
     robot: Robot,
     controller: Controller | None = None,
+    act: Act | None = None,
     *,
     edits: Sequence[Edit] = (),
     plant: str | None = None,
     hanging: bool = False,
     seed: int = 0,
+    command: Sequence[float] = (),
 ) -> Iterator[DrivenRobot]:
     """A robot at its home pose, which can measure all that `controller` needs.
 
-    `edits`, `plant` and `seed` describe a simulated one. A real one lies down when the block ends.
+    `edits`, `plant` and `seed` describe a simulated one. A real one moves only once `act`, the policy, has walked on
+    that model, also at `command`. It lies down when the block ends.
     """
     check_source(connection, robot, controller)
     if connection.on_hardware:
         from sinew.tasks.hardware.session import connect  # its DDS library is optional
 
-        with connect(connection, replace(robot, link=find_link(connection.source, robot)), hanging) as linked:
+        real = linked_robot(connection.source, robot)
+        if controller:
+            assert act, "a policy reaches a real robot only after its rehearsal"
+            rehearse(real, make_plant(robot, controller, edits=edits, plant=plant), controller, act, command)
+        with connect(connection, real, hanging) as linked:
             yield linked
-    elif connection.SIMULATORS[connection.source] == "isaaclab":
+    elif connection.SIMULATORS[connection.source] == "isaaclab" and (plant or robot.plant) == "nominal":
         from sinew.tasks.safebox.isaac_robot import simulate  # Isaac Lab takes seconds to import
 
         with simulate(robot, edits, controller.period if controller else robot.period) as simulated:
             yield simulated
-    else:
+    else:  # only plain MuJoCo has the tendon plant
         yield make_plant(robot, controller, edits=edits, plant=plant, hanging=hanging, seed=seed)
 
 
 def check_source(connection: Connection, robot: Robot, controller: Controller | None) -> None:
     """Refuse a source that cannot drive this robot, or measure what this policy needs."""
     if connection.on_hardware:
-        find_link(connection.source, robot)
+        own = (np.array(robot.column(key)) for key in ("kp", "kd", "home"))
+        kp, kd, home = (controller.kp, controller.kd, controller.home) if controller else own
+        check_drive(linked_robot(connection.source, robot), kp, kd, home, (controller or robot).period)
     if controller and controller.task_terms and connection.SIMULATORS.get(connection.source) != "mujoco":
         plain = next(source for source, simulator in connection.SIMULATORS.items() if simulator == "mujoco")
         raise UserError(

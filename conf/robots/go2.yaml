@@ -23,11 +23,14 @@ feet:
   - {body: RR_calf, geoms: [RR_foot], point: [0, 0, -0.213], radius: 0.022, phase: 0}
 motors: [FR_hip_joint, FR_thigh_joint, FR_calf_joint, FL_hip_joint, FL_thigh_joint, FL_calf_joint,
          RR_hip_joint, RR_thigh_joint, RR_calf_joint, RL_hip_joint, RL_thigh_joint, RL_calf_joint]
-link:  # the pose and the gains are Unitree's own for standing up
+link:  # the pose and the gains for standing up are Unitree's own
   name: go2
   codec: sinew.tasks.hardware.go2.codec:Go2Codec
   folded: [0, 1.36, -2.65, 0, 1.36, -2.65, 0, 1.36, -2.65, 0, 1.36, -2.65]
   stand_kp: [60, 80, 80, 60, 80, 80, 60, 80, 80, 60, 80, 80]
   stand_kd: [5, 4, 4, 5, 4, 4, 5, 4, 4, 5, 4, 4]
   damping: 3
+  max_kp: 100
+  max_kd: 8
+  hot: 80
   collapsed: 0.11

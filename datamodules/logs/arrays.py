@@ -10,8 +10,9 @@ import numpy as np
 
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
-from sinew.datamodules.logs.columns import TIMES, missing_joints, pick_columns
-from sinew.datamodules.logs.recording import NotALog, Recording, joint_key, on_one_clock
+from sinew.datamodules.logs.columns import TIMES, has_names, pick_columns
+from sinew.datamodules.logs.order import columns_of
+from sinew.datamodules.logs.recording import NotALog, Recording, on_one_clock
 
 KEYS = {  # ours, PACE's and IIT's, ASAP's, others'
     "target": ("target", "des_dof_pos", "joint_pos_cmd", "joint_pos_target"),
@@ -23,7 +24,7 @@ KEYS = {  # ours, PACE's and IIT's, ASAP's, others'
     "kd": ("kd",),
 }
 NAME_KEYS = ("joint_names", "joints", "names")
-IN_MOTOR_ORDER = "joint_pos_cmd"  # ASAP records the hardware's messages
+UNEVEN = 0.05  # share of rows by which a recorder that was stopped may leave one array longer than another
 PICKLE = "it holds pickled objects, and opening them could run code. Save plain arrays as .npz, or a CSV."
 
 
@@ -63,31 +64,43 @@ def _recordings(arrays: Mapping[str, Any], robot: Robot) -> list[Recording]:
     def first(keys: tuple[str, ...]) -> str | None:
         return next((spelled[key] for key in keys if key in spelled), None)
 
-    if first(KEYS["position"]):
-        keys = {field: key for field, names in KEYS.items() if (key := first(names))}
-        if "target" not in keys:
-            raise UserError(f"it has no joint targets, under any of {', '.join(KEYS['target'])}.")
-        fields = {field: _numbers(arrays, key) for field, key in keys.items()}
-    else:
-        picked = pick_columns(dict.fromkeys(arrays, 1), robot)
-        fields = {field: np.array([_numbers(arrays, key) for key in names]).T for field, names in picked.items()}
-        keys = {}
+    picked = {} if first(KEYS["position"]) else pick_columns(dict.fromkeys(arrays, 1), robot)
     if not (clock := first(TIMES)):
         raise UserError("it has no 'time' array, so its rate is unknown. Add one, in seconds.")
-    time = _numbers(arrays, clock).ravel()
+    if picked:  # an array for each column of a table
+        columns = _evened(arrays, [clock, *(key for names in picked.values() for key in names)])
+        if wrong := [key for key, values in columns.items() if values.shape != columns[clock].shape]:
+            raise UserError(f"'{wrong[0]}' does not have one value for each of the {len(columns[clock])} times.")
+        fields = {field: np.array([columns[key] for key in names]).T for field, names in picked.items()}
+        return on_one_clock(columns[clock], fields, has_names(picked))
+
+    keys = {field: key for field, names in KEYS.items() if (key := first(names))}
+    if "target" not in keys:
+        raise UserError(f"it has no joint targets, under any of {', '.join(KEYS['target'])}.")
+    columns = _evened(arrays, [clock, *keys.values()])
+    time, shape = columns[clock], columns[keys["position"]].shape
+    if len(shape) != 2 or shape[0] != len(time):
+        raise UserError(f"'{keys['position']}' has shape {shape}, not a row for each of the {len(time)} times.")
+    names = list(arrays[key]) if (key := first(NAME_KEYS)) else None
+    order, fields = _joint_order(names, shape[1], robot), {}
+    for field, key in keys.items():
+        values = columns[key]
+        if values.shape != shape and not (field in ("kp", "kd") and values.shape in ((), (1,), shape[1:])):
+            raise UserError(f"'{key}' has shape {values.shape}, but the positions have {shape}.")
+        fields[field] = np.broadcast_to(values, shape)[:, order]
+    return on_one_clock(time, fields, named=names is not None)
+
+
+def _evened(arrays: Mapping[str, Any], keys: list[str]) -> dict[str, np.ndarray]:
+    """The arrays, the first of which is the time, without the last few rows that only some of them have."""
+    columns = {key: _numbers(arrays, key) for key in keys}
+    columns[keys[0]] = time = columns[keys[0]].ravel()
     if not np.isfinite(time).all():
-        raise UserError(f"'{clock}' has values that are not finite.")
-    if keys:
-        shape = fields["position"].shape
-        if len(shape) != 2 or shape[0] != len(time):
-            raise UserError(f"'{keys['position']}' has shape {shape}, not a row for each of the {len(time)} times.")
-        names = list(arrays[key]) if (key := first(NAME_KEYS)) else None
-        order = _joint_order(names, shape[1], IN_MOTOR_ORDER in spelled, robot)
-        for field, values in fields.items():
-            if values.shape != shape and not (field in ("kp", "kd") and values.shape in ((), (1,), shape[1:])):
-                raise UserError(f"'{keys[field]}' has shape {values.shape}, but the positions have {shape}.")
-            fields[field] = np.broadcast_to(values, shape)[:, order]
-    return on_one_clock(time, fields)
+        raise UserError(f"'{keys[0]}' has values that are not finite.")
+    lengths = {key: len(values) for key, values in columns.items() if values.ndim}
+    timed = [key for key, length in lengths.items() if abs(length - len(time)) <= UNEVEN * len(time)]
+    rows = min(lengths[key] for key in timed)
+    return columns | {key: columns[key][:rows] for key in timed}
 
 
 def _numbers(arrays: Mapping[str, Any], key: str) -> np.ndarray:
@@ -98,18 +111,15 @@ def _numbers(arrays: Mapping[str, Any], key: str) -> np.ndarray:
         raise UserError(f"'{key}' is not an array of numbers.") from None
 
 
-def _joint_order(names: list[Any] | None, count: int, in_motor_order: bool, robot: Robot) -> list[int]:
-    """The column of each of the robot's joints."""
+def _joint_order(names: list[Any] | None, count: int, robot: Robot) -> list[int]:
+    """The column of each of the robot's joints. Without names, the columns stay as they are."""
     if names is None:
         if count != len(robot.names):
             raise UserError(
                 f"it has {count} joints and {robot.name} has {len(robot.names)}: a joint is missing, or it is another "
                 "robot's log. Name the right robot with robot=, or add the columns' names as 'joint_names'."
             )
-        return robot.motor_ids if in_motor_order else list(range(count))
+        return list(range(count))
     if len(names) != count:
         raise UserError(f"it names {len(names)} joints, but has positions for {count}.")
-    keys = [joint_key(name) for name in np.array(names, dtype=str)]
-    if any(joint_key(name) not in keys for name in robot.names):
-        raise UserError(missing_joints("position", keys, robot))
-    return [keys.index(joint_key(name)) for name in robot.names]
+    return columns_of(np.array(names, dtype=str).tolist(), robot)

@@ -1,18 +1,22 @@
 """Logs stored as ROS 2 bags: a pair of JointState topics, or Unitree's LowState and LowCmd."""
 
+import shutil
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from backports import zstd
 from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.interfaces import Nodetype
 from rosbags.rosbag2 import ReaderError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from sinew.conf.errors import UserError
+from sinew.conf.files import read_yaml
 from sinew.conf.robot import Robot
 from sinew.datamodules.logs.columns import parse_header, pick_columns
 from sinew.datamodules.logs.recording import NotALog, Recording, Signal
@@ -31,7 +35,22 @@ GO2_TYPES = {
 type Columns = dict[str, tuple[np.ndarray, np.ndarray]]  # times in s, and values
 
 
+def read_compressed_bag(file: Path, robot: Robot) -> list[Recording]:
+    with TemporaryDirectory() as folder:
+        try:
+            with zstd.open(file) as packed, Path(folder, file.stem).open("wb") as plain:
+                shutil.copyfileobj(packed, plain)
+        except (zstd.ZstdError, EOFError):
+            raise UserError("it is not a whole compressed ROS 2 bag.") from None
+        return read_bag(Path(folder, file.stem), robot)
+
+
 def read_bag(path: Path, robot: Robot) -> list[Recording]:
+    metadata = path.parent / "metadata.yaml"
+    if path.is_file() and metadata.is_file():
+        about = read_yaml(metadata).get("rosbag2_bagfile_information", {})
+        if str(about.get("compression_mode")).lower() == "message":  # which only the folder's reader undoes
+            path = path.parent
     types = get_typestore(Stores.ROS2_HUMBLE)
     for name, fields in GO2_TYPES.items():
         types.register(get_types_from_msg(fields.replace("; ", "\n"), f"unitree_go/msg/{name}"))

@@ -1,6 +1,6 @@
 """Refuses logs that would fit without complaint and give a wrong model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import mujoco
@@ -11,12 +11,16 @@ from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.datamodules.logs.clock import loop_off
 from sinew.datamodules.logs.recording import Recording
-from sinew.tasks.robots.model import robot_spec
+from sinew.datamodules.logs.statics import Statics
+from sinew.tasks.robots.model import gravity, robot_spec
 from sinew.tasks.rs.log import JointLog
 
 PAST_RANGE = 0.3  # rad; more than a soft stop or a miscalibrated zero explains
 OFFSET = 0.4  # rad, between mean target and mean position, beyond what gravity explains
 MOVING = 0.03  # rad, standard deviation
+FROZEN = 0.5  # s
+STICTION = 0.08  # of a joint's effort limit, from one side of its friction to the other
+STILL = 0.003  # rad, standard deviation; a sensor's noise
 # The real joint is not the nominal one, so a target gets the benefit of each of these.
 INERTIA_SCALES = (1.0, 0.5, 2.0, 0.2, 5.0)
 DELAYS = (0.0, 0.02, 0.05)  # s
@@ -25,9 +29,10 @@ DELAYS = (0.0, 0.02, 0.05)  # s
 class Checker:
     """Holds what the robot's model says a log can look like."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, tilt: Sequence[float] = (0, 0)) -> None:
         self.robot = robot
         self.model = robot_spec(robot, fixed_base=True).compile()
+        self.model.opt.gravity = gravity(tilt)
         joints = [self.model.joint(name) for name in robot.names]
         self.dofs = [joint.dofadr[0] for joint in joints]
         self.qpos = [joint.qposadr[0] for joint in joints]
@@ -87,6 +92,21 @@ class Checker:
                     "to another joint or has another sign, zero or unit, or the motor was off."
                 )
 
+    def check_encoders(self, log: JointLog) -> None:
+        """No reading stays the same to its last digit while its target pulls harder than friction could resist."""
+        for joint, (label, effort) in enumerate(zip(self.robot.labels, self.robot.column("effort"), strict=True)):
+            edges = np.flatnonzero(np.r_[True, np.diff(log.position[:, joint]) != 0, True])
+            for run in np.flatnonzero(np.diff(edges) * log.dt > FROZEN):
+                reach = log.target[edges[run] : edges[run + 1], joint].clip(self.low[joint], self.high[joint])
+                if log.kp[joint] * np.ptp(reach) > STICTION * effort:
+                    raise UserError(
+                        f"the encoder of {label} is stuck: it reads {log.position[edges[run], joint]:.4g} rad for "
+                        f"{len(reach) * log.dt:.1f} s, while its target moves by {np.ptp(reach):.2f} rad."
+                    )
+
+    def statics(self, log: JointLog) -> Statics:
+        return Statics.of(log, self.robot, self.model)
+
     def _check_velocity(self, position: np.ndarray, velocity: np.ndarray, dt: float) -> None:
         differenced = np.gradient(position, dt, axis=0)
         for joint in np.flatnonzero(position.std(axis=0) > MOVING):
@@ -101,6 +121,16 @@ class Checker:
     def _outside(self, angles: np.ndarray) -> np.ndarray:
         # A joint with no stops may still not sit many turns from zero.
         return (angles < np.maximum(self.low - PAST_RANGE, -7)) | (angles > np.minimum(self.high + PAST_RANGE, 7))
+
+
+def check_moved(logs: Sequence[JointLog], robot: Robot) -> None:
+    """A fit needs every joint to have moved in one log or another."""
+    motion = np.max([log.position.std(axis=0) for log in logs], axis=0)
+    if still := [label for label, moved in zip(robot.labels, motion, strict=True) if moved < STILL]:
+        raise UserError(
+            f"{', '.join(still)} never moved in these logs, so nothing can be learned of it. Its encoder is stuck, its "
+            "motor was off, or it was given no motion. `sinew collect` moves every joint."
+        )
 
 
 type Loop = tuple[float, float, float, float]  # inertia, kp, kd, dt

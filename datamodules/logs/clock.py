@@ -88,6 +88,11 @@ def _driven(
     kp, kd = (held[key] if gain is None else np.broadcast_to(gain, target.shape) for key, gain in given.items())
     # Feed-forward terms are folded into the target, which gives the same torque.
     torque = held.get("torque", np.zeros(1))
+    if torque.any() and on.any():
+        asked = held.get("target_velocity", np.zeros(1))
+        speed_error = np.where(asked == NO_VELOCITY, 0, asked - velocity)
+        if _is_whole_torque(*(values[on] for values in (torque, target - position, speed_error, kp))):
+            torque = np.zeros(1)
     if "target_velocity" in held:
         kd = np.where(held["target_velocity"] == NO_VELOCITY, 0.0, kd)
         torque = torque + kd * held["target_velocity"]
@@ -100,6 +105,23 @@ def _driven(
         for a, b in _runs(cuts, least=round(SHORTEST / dt))
         if on[a]
     ]
+
+
+def _is_whole_torque(torque: np.ndarray, error: np.ndarray, speed_error: np.ndarray, kp: np.ndarray) -> bool:
+    """Whether a torque column is the PD loop's own output, which some recorders save, and not a feed-forward."""
+    ratios = []
+    for joint in np.flatnonzero(torque.any(axis=0)):
+        terms = np.c_[error[:, joint], speed_error[:, joint]]
+        gains = np.linalg.lstsq(terms, torque[:, joint])[0]
+        follows = np.std(torque[:, joint] - terms @ gains) < 0.5 * np.std(torque[:, joint])
+        ratios.append(follows * gains[0] / np.median(kp[:, joint]))
+    ratio = np.median(ratios) if ratios else 0
+    if ratio > 0.25 and not 0.75 < ratio < 1.33:
+        raise UserError(
+            f"its torques are those of a PD loop with {ratio:.2g} times its kp, so one of the two is wrong. "
+            "Give the true gains with kp=, or remove the torques."
+        )
+    return bool(ratio > 0.25)
 
 
 def loop_off(target: np.ndarray) -> np.ndarray:

@@ -65,6 +65,11 @@ def pick_columns(samples: Mapping[str, int], robot: Robot) -> dict[str, list[str
     return picked
 
 
+def has_names(picked: Mapping[str, list[str]]) -> bool:
+    """rl_sar numbers its columns, in the order of whichever policy wrote them."""
+    return not NUMBERED.fullmatch(plain(picked["position"][0]))
+
+
 def parse_header(header: str, robot: Robot) -> Column | None:
     name = plain(header)
     if match := UNITREE.fullmatch(name):
@@ -73,11 +78,8 @@ def parse_header(header: str, robot: Robot) -> Column | None:
         in_use = int(match[3]) < len(motors)  # the messages have spare slots
         return Column(match[1], field, joint_key(motors[int(match[3])])) if field and in_use else None
     if match := NUMBERED.fullmatch(name):
-        if robot.motor_ids != sorted(robot.motor_ids) or int(match[2]) >= len(robot.names):
-            raise UserError(
-                f"'{header}' does not say which of {robot.name}'s joints it is: the order is that of the policy that "
-                f"wrote it. Rename the columns to '{robot.labels[0]}/position', '{robot.labels[0]}/target' and so on."
-            )
+        if int(match[2]) >= len(robot.names):
+            raise UserError(f"it is another robot's log: it has '{header}', and {robot.name} has fewer joints.")
         return Column("", NUMBERED_FIELDS[match[1]], joint_key(robot.names[int(match[2])]))
     if match := NAMED.fullmatch(name):
         topic, joint, field = match[1] or "", joint_key(match[2]), match[3]

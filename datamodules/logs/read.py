@@ -1,7 +1,7 @@
 """Reads a file or a folder of joint logs, in any format that Sinew knows."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,46 +9,69 @@ from polars.exceptions import PolarsError
 
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
+from sinew.datamodules.logs import statics
 from sinew.datamodules.logs.arrays import PICKLE, read_npz, read_pt
-from sinew.datamodules.logs.bags import read_bag
+from sinew.datamodules.logs.bags import read_bag, read_compressed_bag
 from sinew.datamodules.logs.checks import Checker
 from sinew.datamodules.logs.clock import SHORTEST, stretches, tidy
 from sinew.datamodules.logs.gains import Gains, joint_gains
+from sinew.datamodules.logs.order import ASK, joint_orders, reordered
 from sinew.datamodules.logs.recording import NotALog, Recording
-from sinew.datamodules.logs.tables import read_parquet, read_text
+from sinew.datamodules.logs.tables import read_excel, read_parquet, read_text
 from sinew.tasks.rs.log import JointLog
 
 READERS: dict[str, Callable[[Path, Robot], list[Recording]]] = {
     ".csv": read_text,
     ".tsv": read_text,
     ".txt": read_text,
+    ".xlsx": read_excel,
     ".parquet": read_parquet,
     ".npz": read_npz,
     ".pt": read_pt,
     ".mcap": read_bag,
     ".db3": read_bag,
+    ".zstd": read_compressed_bag,
 }
 FORMATS = f"{', '.join(READERS)} and ROS 2 bag folders"
 PICKLES = (".pkl", ".pickle")
+DECISIVE = 0.8  # one order of the joints is taken if it misses gravity by under this share of what the other does
 
 note = logging.getLogger(__name__).warning
 
 
-def read_logs(path: str | Path, robot: Robot, kp: Gains = None, kd: Gains = None) -> list[JointLog]:
-    """Every usable stretch under `path`, in the order of file names and time. `kp` and `kd` replace a log's gains."""
+type GivenGains = dict[str, np.ndarray | None]
+
+
+class NoGains(UserError):
+    """A log that does not say what its gains were."""
+
+
+def read_logs(
+    path: str | Path,
+    robot: Robot,
+    kp: Gains = None,
+    kd: Gains = None,
+    tilt: Sequence[float] = (0, 0),
+    joint_order: str | None = None,
+) -> list[JointLog]:
+    """Every usable stretch under `path`, by file name and time. The other arguments are train-rs's keys."""
     path = Path(path).expanduser()
     if not path.exists():
         raise UserError(f"There is no log at {path}.")
     gains = {"kp": joint_gains("kp", kp, robot), "kd": joint_gains("kd", kd, robot)}
-    checker = Checker(robot)
-    logs = []
+    checker, orders = Checker(robot, tilt), joint_orders(joint_order, robot)
+    logs, all_named = [], True
     for file in _files(path):
         try:
-            logs += _read(file, robot, gains, checker)
+            recordings = _recordings(file, robot)
+            all_named &= recordings[0]["position"].named
+            logs += _read(file, recordings, gains, orders, checker)
         except UserError as error:
             if file == path or not isinstance(error, NotALog):
-                raise UserError(f"Cannot use {file}: {error}") from None
+                raise type(error)(f"Cannot use {file}: {error}") from None
             note(f"Skipped {file}: {error}")
+    if logs and joint_order and all_named:
+        raise UserError(f"joint_order= is for logs without joint names, and {path} has them. Leave it out.")
     if not logs:
         raise UserError(f"{path} holds no joint logs. Sinew reads {FORMATS}.")
     return logs
@@ -71,21 +94,23 @@ def _is_bag(path: Path) -> bool:
     )
 
 
-def _read(file: Path, robot: Robot, gains: dict[str, np.ndarray | None], checker: Checker) -> list[JointLog]:
+def _read(
+    file: Path, recordings: list[Recording], gains: GivenGains, orders: list[list[int]], checker: Checker
+) -> list[JointLog]:
     logs: list[JointLog] = []
     seconds = 0.0
-    for recording in map(tidy, _recordings(file, robot)):
+    for raw in recordings:
+        recording = tidy(raw)
+        if not raw["position"].named:
+            recording = _likeliest([reordered(recording, order) for order in orders], gains, checker)
         checker.check_angles(recording)
-        if absent := [key for key, given in gains.items() if given is None and key not in recording]:
-            raise UserError(
-                f"it does not hold its PD gains. Give those that it was recorded with: {' and '.join(absent)}, as in "
-                f"{' '.join(f'{key}={robot.column(key)[0]:g}' for key in absent)}, or a list by group, leg or joint."
-            )
-        if "kd" in recording and recording["kd"].values.min() < 0:
-            raise UserError("it has a negative kd.")
-        found = stretches(recording, str(file), **gains)
+        found = _stretches(recording, str(file), gains, checker.robot)
+        for log in found:
+            checker.check_encoders(log)
         if found:
-            checker.check_motion(max(found, key=lambda log: log.seconds))
+            checker.check_motion(longest := _longest(found))
+            if longest.seconds >= statics.SHORTEST:
+                _check_statics(longest, recording, gains, checker)
         logs += found
         seconds += np.ptp(recording["position"].time)
     kept = sum(log.seconds for log in logs)
@@ -97,6 +122,57 @@ def _read(file: Path, robot: Robot, gains: dict[str, np.ndarray | None], checker
     if kept < 0.98 * seconds:
         note(f"Using {kept:.1f} s of {seconds:.1f} s in {file}; the rest is gaps, or has motors off.")
     return logs
+
+
+def _stretches(recording: Recording, source: str, gains: GivenGains, robot: Robot) -> list[JointLog]:
+    if absent := [key for key, given in gains.items() if given is None and key not in recording]:
+        raise NoGains(
+            f"it does not hold its PD gains. Give those that it was recorded with: {' and '.join(absent)}, as in "
+            f"{' '.join(f'{key}={robot.column(key)[0]:g}' for key in absent)}, or a list by group, leg or joint."
+        )
+    if "kd" in recording and recording["kd"].values.min() < 0:
+        raise UserError("it has a negative kd.")
+    return stretches(recording, source, **gains)
+
+
+def _longest(logs: list[JointLog]) -> JointLog:
+    return max(logs, key=lambda log: log.seconds)
+
+
+def _likeliest(readings: list[Recording], gains: GivenGains, checker: Checker) -> Recording:
+    """Of one recording in each possible order of its joints, the one that the joints' ranges or gravity decide on."""
+    possible, refusals = [], []
+    for reading in readings:
+        try:
+            checker.check_angles(reading)
+            possible.append(reading)
+        except UserError as error:
+            refusals.append(error)
+    if not possible:
+        raise UserError(f"{refusals[0]} It has no joint names. {ASK}")
+    found = [_stretches(reading, "", gains, checker.robot) for reading in possible]
+    if len(possible) == 1 or not all(found):
+        return possible[0]
+    balances = [checker.statics(_longest(logs)) for logs in found]
+    best, other = np.argsort([balance.disagreement for balance in balances])
+    if balances[best].disagreement > DECISIVE * balances[other].disagreement:
+        balances[best].check_hanging()
+        raise UserError(f"it has no joint names, and its motion does not show their order. {ASK}")
+    return possible[best]
+
+
+def _check_statics(log: JointLog, recording: Recording, gains: GivenGains, checker: Checker) -> None:
+    balance = checker.statics(log)
+    if gains["kp"] is not None and "kp" in recording:
+        own = stretches(recording, log.source, None, gains["kd"])
+        if own and not np.allclose(_longest(own).kp, log.kp, rtol=0.01):
+            own_miss = checker.statics(_longest(own)).miss
+            if own_miss < balance.miss:
+                raise UserError(
+                    f"it does not bear out kp=. Its own gains hold up the legs to within {own_miss:.2f} N m, and "
+                    f"those of kp= to {balance.miss:.2f}. Leave kp= out."
+                )
+    balance.check()
 
 
 def _recordings(file: Path, robot: Robot) -> list[Recording]:

@@ -19,23 +19,24 @@ class Signal:
 
     time: np.ndarray  # s, (N,)
     values: np.ndarray  # (N, J)
+    named: bool = True  # if not, the joints are still in the file's order
 
 
 type Recording = dict[str, Signal]
 """`target` and `position`; if recorded, `velocity`, `kp`, `kd` and the feed-forward `target_velocity` and `torque`."""
 
 
-def on_one_clock(time: np.ndarray, fields: dict[str, np.ndarray]) -> list[Recording]:
+def on_one_clock(time: np.ndarray, fields: dict[str, np.ndarray], named: bool = True) -> list[Recording]:
     """Rows that share a time column, cut wherever another recording was appended."""
     starts = [0, *(np.flatnonzero(np.diff(time) < -RESTART) + 1)]
     if len(starts) > len(time) / 10 + 1:
         raise UserError("its rows are not in the order of time. Sort them by time.")
     return [
-        {name: Signal(time[start:stop], values[start:stop]) for name, values in fields.items()}
+        {name: Signal(time[start:stop], values[start:stop], named) for name, values in fields.items()}
         for start, stop in zip(starts, [*starts[1:], len(time)], strict=True)
     ]
 
 
 def joint_key(name: str) -> str:
     """What two spellings of one joint's name have in common."""
-    return name.strip().lower().replace(" ", "_").removesuffix("_joint")
+    return name.strip().lower().removeprefix("'").replace(" ", "_").removesuffix("_joint")

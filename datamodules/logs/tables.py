@@ -1,25 +1,43 @@
-"""Logs stored as tables: CSV, TSV and Parquet."""
+"""Logs stored as tables: CSV, TSV, Excel and Parquet."""
 
 import csv
+import io
+import math
 import re
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from charset_normalizer import from_path
+from fastexcel import FastExcelError
 
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
-from sinew.datamodules.logs.columns import TIMES, parse_header, pick_columns, plain
+from sinew.datamodules.logs.columns import TIMES, has_names, parse_header, pick_columns, plain
 from sinew.datamodules.logs.recording import NotALog, Recording, on_one_clock
 
 SEPARATORS = ",;\t| "
 EMPTY = ["", "na", "n/a", "#n/a", "null", "none"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "latin_1"]
 TITLE_LINES = 50  # how far down the header may stand
 
 
 def read_text(file: Path, robot: Robot) -> list[Recording]:
-    with file.open(encoding="utf-8-sig", errors="replace") as text:
+    return _read_cells(str(from_path(file, cp_isolation=ENCODINGS, threshold=math.inf).best()).encode(), robot)
+
+
+def read_excel(file: Path, robot: Robot) -> list[Recording]:
+    """Its first sheet."""
+    try:
+        sheet = pl.read_excel(file, has_header=False, infer_schema_length=0, raise_if_empty=False)
+    except FastExcelError:
+        raise UserError("it is not a whole Excel workbook.") from None
+    return _read_cells(sheet.write_csv(include_header=False).encode(), robot)
+
+
+def _read_cells(content: bytes, robot: Robot) -> list[Recording]:
+    with io.TextIOWrapper(io.BytesIO(content), encoding="utf-8") as text:
         head = list(islice(text, TITLE_LINES))
         line_end = "\r" if text.newlines == "\r" else "\n"
     splits = [(row, mark, _cells(line, mark)) for row, line in enumerate(head) for mark in SEPARATORS]
@@ -31,16 +49,14 @@ def read_text(file: Path, robot: Robot) -> list[Recording]:
 
     def cells(kind: type[pl.DataType]) -> pl.LazyFrame:
         table = pl.scan_csv(
-            file,
+            content,
             separator=separator,
             has_header=False,
             skip_lines=start,
             eol_char=line_end,
             schema={str(index): kind if index in wanted.values() else pl.String for index in range(len(headers))},
-            encoding="utf8-lossy",
             truncate_ragged_lines=True,
             missing_columns="insert",
-            glob=False,
         )
         return table.select(pl.nth(index).alias(header) for header, index in wanted.items())
 
@@ -76,7 +92,7 @@ def _wanted(headers: list[str], robot: Robot) -> dict[str, int]:
 def _time_header(headers: list[str], robot: Robot) -> str:
     times = [header for header in headers if plain(header) in TIMES]
     if len(headers) - len(times) < min(4, len(robot.names)):  # prose and other tables match a name or two
-        raise NotALog(f"it has no header with names such as '{robot.labels[0]}/position'. Text is read as UTF-8.")
+        raise NotALog(f"it has no header with names such as '{robot.labels[0]}/position'.")
     if not times:
         raise UserError("it has no time column, so its rate is unknown. Add one named 'time', in seconds.")
     return min(times, key=lambda header: TIMES.index(plain(header)))
@@ -108,4 +124,4 @@ def _recordings(table: pl.DataFrame, robot: Robot) -> list[Recording]:
         field: np.array([table.drop_in_place(header).to_numpy() for header in headers]).T
         for field, headers in picked.items()
     }
-    return on_one_clock(table[clock].to_numpy(), fields)
+    return on_one_clock(table[clock].to_numpy(), fields, has_names(picked))

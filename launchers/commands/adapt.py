@@ -22,7 +22,10 @@ from sinew.launchers.worker import Worker
 from sinew.lightning_modules.adapt.method import Adaptation, method_class
 from sinew.tasks.driving import check_source, open_robot
 from sinew.tasks.evaluation.parity import walk_barefoot
+from sinew.tasks.hardware.gate import Act
 from sinew.tasks.policies.importer import import_policy
+from sinew.tasks.policies.runner import Runner
+from sinew.tasks.robots.model import Edit
 from sinew.tasks.robots.shoes import shoe_edit
 from sinew.tasks.safebox.walk import Walk
 
@@ -63,11 +66,22 @@ def build(settings: Adapt, worker: Worker) -> Iterator[tuple[Adaptation, Walks]]
     policy, _ = import_policy(str(worker.folder / FROZEN), robot)
     learner, controller = method_class(settings)(settings, policy, robot), policy.controller(robot)  # type: ignore[call-arg]
     with ExitStack() as stack:
-        shod = [shoe_edit(settings.shoe, robot)]
-        driven = stack.enter_context(open_robot(settings, robot, controller, edits=shod))
+        edits, act = [shoe_edit(settings.shoe, robot)], None
+        if settings.on_hardware:
+            edits, act = _rehearsal(settings, worker.folder, robot, edits)
+        driven = stack.enter_context(open_robot(settings, robot, controller, act, edits=edits))
         walk = Walk(driven, controller, settings.box, np.random.default_rng(worker.seed))
         arguments = walk, learner.behave, learner.rollout, settings.budget
         yield learner, stack.enter_context(LiveWalks(*arguments).running()) if driven.real_time else Walks(*arguments)
+
+
+def _rehearsal(settings: Adapt, folder: Path, robot: Robot, shod: list[Edit]) -> tuple[list[Edit], Act]:
+    """The policy that a real robot sets off with, and the feet that it has learned to walk on."""
+    if (folder / CHECKPOINT).is_file():
+        return shod, Runner(find_policy(str(folder / CHECKPOINT)), robot).act
+    if settings.init:
+        return shod, Runner(find_policy(settings.init), robot).act
+    return [], Runner(folder / FROZEN, robot).act
 
 
 def _inputs(settings: Adapt) -> tuple[Robot, str]:

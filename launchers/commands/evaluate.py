@@ -30,8 +30,8 @@ def evaluate(settings: Eval) -> None:
 
         evaluate_rs(settings)
         return
-    if settings.logs or settings.kp or settings.kd:
-        raise UserError(f"logs=, kp= and kd= score one RS model, and {run} is not a run of train-rs.")
+    if settings.logs or settings.kp or settings.kd or settings.joint_order:
+        raise UserError(f"logs=, kp=, kd= and joint_order= score one RS model, and {run} is not a run of train-rs.")
     subjects = _subjects(runs, settings)
     robot = next(iter(subjects.values())).robot
     folder = new_folder(settings.out, "eval")

@@ -26,7 +26,7 @@ def evaluate_rs(settings: Eval) -> None:
     robot = load_robot(settings.robot) if settings.robot else run_robot(find_run(run))
     rs = load_rs(run, robot)
     if settings.logs:
-        windows = cut(read_logs(settings.logs, robot, settings.kp or None, settings.kd or None))
+        windows = cut(read_logs(settings.logs, robot, settings.kp, settings.kd, config["tilt"], settings.joint_order))
         folder, origin = new_folder(settings.out, "eval"), settings.logs
     elif config["logs"]:
         raise UserError(f"{run} is an RS model. Name the joint logs to score it on, with logs=.")

@@ -2,13 +2,21 @@
 
 import shutil
 
+import onnx
+
+from sinew.conf.files import read_yaml
+from sinew.conf.runs import DEPLOY, ONNX
 from sinew.conf.tools import Export
 from sinew.launchers.folder import conclude, new_folder
 from sinew.launchers.policies import find_policy, locate
+from sinew.tasks.policies.bundle import PolicyBundle
 
 
 def export(settings: Export) -> None:
     policy = find_policy(settings.run)
     folder = new_folder(settings.out, "export")
     shutil.copytree(policy, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    conclude({"run": str(locate(settings.run)[0])}, folder, "play", f"run={settings.run}")
+    source, config = locate(settings.run)
+    if config and (policy / DEPLOY).is_file():  # a stored export gains what today's have
+        PolicyBundle(onnx.load(policy / ONNX), read_yaml(policy / DEPLOY)).write(folder)
+    conclude({"run": str(source)}, folder, "play", f"run={settings.run}")

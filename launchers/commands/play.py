@@ -69,7 +69,10 @@ def _drive(settings: Play, subject: Subject, trial: Trial, folder: Path) -> dict
         with suppress(KeyboardInterrupt), ExitStack() as stack:
             closed = stack.enter_context(viewer(shown, keyboard)) if settings.live else Event()
             if settings.on_hardware:
-                drive.robot = stack.enter_context(open_robot(settings, subject.robot, runner))
+                real = open_robot(
+                    settings, subject.robot, runner, runner.act, edits=subject.edits, command=settings.command
+                )
+                drive.robot = stack.enter_context(real)
                 drive.robot.reset(pose=runner.home)
                 drive.robot.set_gains(runner.kp, runner.kd)
                 print(

@@ -30,7 +30,7 @@ def train_loco(settings: TrainLoco) -> None:
         train_task(settings)
         return
     robot = run_robot(find_run(settings.resume)) if settings.resume else load_robot(settings.robot)
-    robot_spec(robot)
+    _check_mass(settings, robot)
     rs, weights = None if settings.resume else _choose_rs(settings, robot), initial_weights(settings)
     if weights and widths_are_declared(settings):
         Loco(settings, Layout.of(robot, settings)).warm_start(weights)  # refuses other shapes before the run is made
@@ -57,6 +57,12 @@ def build(settings: TrainLoco, worker: Worker) -> Iterator[tuple[Loco, Lightning
     own_rs = replace(settings, rs=str(worker.folder / "rs"))
     data = VelocityDataModule(own_rs, run_robot(worker.folder), worker.device, worker.seed)
     yield Loco(settings, data.layout), data
+
+
+def _check_mass(settings: TrainLoco, robot: Robot) -> None:
+    model = robot_spec(robot).compile()
+    if -settings.randomise.mass[0] >= (mass := model.body_mass.sum()):
+        raise UserError(f"randomise.mass would take away more than the {mass:.3g} kg that {robot.name} weighs.")
 
 
 def _choose_rs(settings: TrainLoco, robot: Robot) -> RsModel | None:

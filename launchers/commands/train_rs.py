@@ -2,18 +2,25 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from sinew.conf.errors import UserError
 from sinew.conf.refine import TrainRs
 from sinew.conf.robot import Robot, load_robot
 from sinew.conf.runs import find_run, run_robot
-from sinew.datamodules.logs.read import read_logs
+from sinew.datamodules.logs.checks import check_moved
+from sinew.datamodules.logs.read import NoGains, read_logs
 from sinew.datamodules.split import Split, split
+from sinew.tasks.rs.calibrate import WINDOWS, calibrate
 from sinew.tasks.rs.log import JointLog
 from sinew.tasks.rs.model import RsModel, load_rs
 from sinew.tasks.rs.policy import POLICIES
 from sinew.tasks.rs.reference import Replay
 from sinew.tasks.rs.windows import rms
+
+SAME_FIT = 0.1  # share of the error
 
 
 def train_rs(settings: TrainRs) -> None:
@@ -22,7 +29,11 @@ def train_rs(settings: TrainRs) -> None:
     logs = test_logs = []
     if not settings.resume:
         logs, test_logs = (_read(path, settings, robot) for path in (settings.logs, settings.test_logs))
-    data = _checked(split(logs, test_logs), replay, settings.tilt) if logs else None
+    data = split(logs, test_logs) if logs else None
+    if data:
+        check_moved(logs, robot)
+        _check_tilt(data, replay, settings.tilt)
+        _check_given_kd(data, replay, settings)
     initial = load_rs(settings.init, robot) if settings.init and not settings.resume else None
     if initial and not isinstance(initial.policy, POLICIES[settings.method]):
         raise UserError(f"init={settings.init} has no policy of method={settings.method}.")
@@ -33,10 +44,10 @@ def train_rs(settings: TrainRs) -> None:
 
 
 def _read(path: str | None, settings: TrainRs, robot: Robot) -> list[JointLog]:
-    return read_logs(path, robot, settings.kp, settings.kd) if path else []
+    return read_logs(path, robot, settings.kp, settings.kd, settings.tilt, settings.joint_order) if path else []
 
 
-def _checked(data: Split, replay: Replay, tilt: Sequence[float]) -> Split:
+def _check_tilt(data: Split, replay: Replay, tilt: Sequence[float]) -> None:
     """Refuse logs of a robot that hung the other way up: a fit would hide that in its parameters."""
     windows, nominal = data.train.spread(12), RsModel.nominal(replay.robot)
     flipped = [round(math.remainder(tilt[0] + math.pi, math.tau), 2), -tilt[1] or 0]
@@ -46,4 +57,21 @@ def _checked(data: Split, replay: Replay, tilt: Sequence[float]) -> Split:
             f"The logs fit a robot held the other way up ({errors[1]:.3f} rad RMSE against {errors[0]:.3f}). "
             f"If it was, add tilt=[{flipped[0]:g},{flipped[1]:g}]; if not, check the signs of the joints."
         )
-    return data
+
+
+def _check_given_kd(data: Split, replay: Replay, settings: TrainRs) -> None:
+    """Where kd= contradicts the logs, it must fit them better than their own, or as well with less added damping."""
+    try:
+        own_logs = _read(settings.logs, replace(settings, kd=None), replay.robot) if settings.kd else []
+    except NoGains:
+        return
+    if not own_logs or np.allclose((own := split(own_logs).train).kd.mean(0), data.train.kd.mean(0), rtol=0.01):
+        return
+    print("kd= is not what the logs say, so both are tried.", flush=True)
+    given_error, own_error = (rms(replay.error(w.spread(WINDOWS), calibrate(replay, w)[0])) for w in (data.train, own))
+    raised = (data.train.kd.mean(0) >= own.kd.mean(0) - 1e-6).all()
+    if given_error > own_error * (1 + SAME_FIT if raised else 1 - SAME_FIT):
+        raise UserError(
+            f"The logs do not bear out kd=. Calibration leaves {given_error:.4f} rad RMSE with it, and {own_error:.4f} "
+            "with their own gains. Leave kd= out."
+        )

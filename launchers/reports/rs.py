@@ -13,11 +13,9 @@ from sinew.conf.robot import Robot
 from sinew.launchers.reports.plots import panels
 from sinew.tasks.rs.calibrate import Parameter
 from sinew.tasks.rs.model import RsModel
-from sinew.tasks.rs.policy import PaperMultiplier
 from sinew.tasks.rs.reference import Replay
 from sinew.tasks.rs.windows import Windows, rms, rmse_metrics
 
-POOR = 0.02  # rad
 COLOURS = {"nominal": "C1", "calibrated": "C2", "refined": "C0"}
 UNITS = {"armature": "kg m²", "damping": "N m s/rad", "friction": "N m", "delay": "s"}
 STYLE = (
@@ -38,11 +36,6 @@ def score(
         result |= rmse_metrics(name, error, windows, robot.column("group"))
     write_report(folder / "report", robot, origin, windows, errors, result, parameters)
     overall = {f"rmse/{name}": result.pop(f"rmse/{name}") for name in models}
-    if overall["rmse/refined"] > overall["rmse/calibrated"]:
-        print("Warning: on these logs the policy does worse than the model without it. Prefer method=calibrate here.")
-    poor = overall["rmse/refined"] > max(POOR, overall["rmse/nominal"] / 2)
-    if poor and not isinstance(rs.policy, PaperMultiplier):  # which leaves most of it on good logs too
-        print("Warning: most of the error remains. Was the base held still, the feet clear, and are the gains right?")
     return result | overall
 
 

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import sys
 import time
 from collections.abc import Iterable, Mapping
@@ -22,6 +23,7 @@ from sinew.launchers.tracking.store import FOLDER_TAG, open_store
 ARTIFACTS = ("config.yaml", "summary.json", "metrics.csv", "table.csv", "rs.pt", "calibrated.xml", "report", "policy")
 COUNTS = ("steps", "seconds", "steps_per_second")
 KILLED = {"metrics": {}, "status": "KILLED"}
+NOT_IN_A_NAME = re.compile(r"[^\w./ -]")  # MLflow refuses these, and a joint group or a reward may have them
 
 
 class Writer:
@@ -66,7 +68,8 @@ class Writer:
 
     def _send(self, points: Iterable[tuple[str, float, float]]) -> None:
         now = int(time.time() * 1000)
-        metrics = [Metric(key, float(value), now, int(step)) for key, value, step in points if math.isfinite(value)]
+        named = ((NOT_IN_A_NAME.sub("_", key), value, step) for key, value, step in points)
+        metrics = [Metric(key, float(value), now, int(step)) for key, value, step in named if math.isfinite(value)]
         self.client.log_batch(self.id, metrics=metrics)
 
     def _own_run(self) -> Any:

@@ -40,10 +40,12 @@ class CorrectionPpo(Ppo, Adaptation):
         features = self.site.features(obs)
         loc = actor(torch.from_numpy(features))
         delta = torch.normal(loc, std).numpy()
-        return self.site.action(obs, delta), {"policy": features, "loc": loc.numpy(), "action": delta}
+        # A real robot walks on during an update, so some of a rollout is drawn with the deviation from before it.
+        drawn = {"loc": loc.numpy(), "scale": std.numpy(), "action": delta}
+        return self.site.action(obs, delta), {"policy": features, **drawn}
 
     def training_step(self, walk: TensorDict, index: int) -> dict[str, Any]:
-        rollout = walk.select("policy", "loc", "action").set("next", outcomes(walk, self.site.period))
+        rollout = walk.select("policy", "loc", "scale", "action").set("next", outcomes(walk, self.site.period))
         rollout["critic"] = torch.cat([self.site.frame(walk["obs"]), walk["velocity"]], 1)
         rollout["next", "critic"] = torch.cat([self.site.frame(walk["next_obs"]), walk["next_velocity"]], 1)
         return super().training_step(rollout[None], index)

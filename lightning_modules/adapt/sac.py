@@ -61,11 +61,12 @@ class ResidualSac(Adaptation):
         return torch.optim.Adam([p for p in self.parameters() if p.requires_grad], self.settings.ppo.lr, fused=True)
 
     def on_train_epoch_start(self) -> None:
-        self.acting = deepcopy(self.current())  # a real robot goes on using it while the weights change
+        # A copy, which a real robot can go on using while the weights change. The tuple keeps it out of checkpoints.
+        self.acting = (deepcopy(self.current()),)
 
     @torch.no_grad()
     def behave(self, obs: np.ndarray, leg: int, explore: bool) -> tuple[np.ndarray, Row]:
-        actor, inputs = self.acting, self._inputs(obs)
+        actor, inputs = self.acting[0], self._inputs(obs)
         action = torch.normal(*actor(inputs)).tanh().numpy()
         return self.site.action(obs, actor.residual.bound * action), {"policy": inputs.numpy(), "action": action}
 

@@ -9,6 +9,7 @@ import torch
 from tensordict import TensorDict
 
 from sinew.conf.adapt import Adapt
+from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.lightning_modules.adapt.gaussian import GaussianProcess
 from sinew.lightning_modules.adapt.method import Adaptation
@@ -25,6 +26,7 @@ SAFE_TILT = 0.1  # rad
 TOPPLING = 0.6  # rad
 MEMORY = 800  # trials; the model's cost grows with their cube
 STRIDE = 0.5  # s
+FEWEST_STRIDES = 10  # in a rollout, to fit the velocity estimate to
 RATE, MODEL_RATE = 0.01, 0.15
 MODEL_STEPS, MODULATOR_STEPS, ESTIMATE_STEPS = 5, 40, 150  # of Adam, in each update
 SAVED = ("trials", "strides", "spread")
@@ -42,6 +44,8 @@ class Shoes(Adaptation):
         self.rollout = settings.shoes.rollout
         controller = policy.controller(robot)
         self.policy, self.settings, self.period = policy, settings.shoes, controller.period
+        if settings.shoes.feedback and self.rollout < (least := FEWEST_STRIDES * round(STRIDE / self.period)):
+            raise UserError(f"shoes.rollout must be at least {least} steps, for the feedback to be learned from it.")
         self.offsets = Offsets(controller, robot, self.settings)
         self.session = open_session(self.offsets.open(policy))
         self.modulator = Modulator(self.offsets, command_limits(settings.box, controller.limits), self.settings.reach)
@@ -124,7 +128,7 @@ class Shoes(Adaptation):
 
     def _fit_estimate(self, walk: TensorDict, motion: torch.Tensor, adam: Any) -> None:
         window, feedback = round(STRIDE / self.period), self.feedback
-        if len(motion) < 10 * window:
+        if len(motion) < FEWEST_STRIDES * window:
             return
         sensed = walk["obs"][window // 2 :, feedback.index]
         velocity, whole = motion.unfold(0, window, 1).mean(2), ~walk["ended"].unfold(0, window, 1).any(1)

@@ -53,7 +53,14 @@ def tracking(traces: Sequence[Trace], robot: Robot) -> Metrics:
         "error/yaw": _mean(abs(errors[:, 2])),
         "falls": sum(trace.fell for trace in traces),
         **gait([trace for trace in traces if any(trace.trial.commands[0])], robot),
+        **at_limits(traces, "limits/"),
     }
+
+
+def at_limits(traces: Sequence[Trace], prefix: str) -> Metrics:
+    """The share of the time in which some motor has no torque to spare, and in which one is near its top speed."""
+    torque, speed = np.concatenate([trace["at_limits"] for trace in traces]).mean(0).tolist()
+    return {f"{prefix}torque": torque, f"{prefix}speed": speed}
 
 
 def foot_points(trace: Trace, robot: Robot) -> np.ndarray:
@@ -96,6 +103,7 @@ def running(traces: Sequence[Trace], robot: Robot) -> Metrics:
         metrics[f"distance/{speed}"] = distance = _mean(map(_distance, at_speed(traces, speed)))
         metrics[f"distance_error/{speed}"] = abs(distance - speed * TIMED)
     metrics["running/falls"] = sum(trace.fell for trace in traces)
+    metrics |= at_limits(traces, "running/limits/")
 
     timed = _windows(at_speed(traces, SMOOTHNESS_SPEED), lambda trace: trace.after(RUN_UP))
     groups = np.array(robot.column("group"))

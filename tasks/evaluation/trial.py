@@ -110,6 +110,7 @@ def drive(runner: Runner, plant: Plant, trial: Trial) -> Trace:
             "command": command,
             "action": runner.action[runner.inverse],
             "target": target,
+            "at_limits": plant.at_limits(),
             "foot_origin": data.xpos[feet],
             "foot_axes": data.xmat[feet],
             "contact": np.bincount(carriers[data.contact.geom.ravel()], minlength=model.nbody)[feet] > 0,

@@ -26,6 +26,8 @@ class RobotState:
     sticks: np.ndarray  # vx, vy and yaw rate, from the remote
     stop: bool  # the remote's stop is held
     start: bool  # its start is held
+    temperature: np.ndarray | float = 0.0  # degrees Celsius, of each motor
+    missing: np.ndarray | bool = False  # for each motor: it is off, or this message has no news of it
 
 
 class Codec(ABC):

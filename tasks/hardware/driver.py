@@ -1,5 +1,6 @@
 """The process that talks to the robot. It is apart from Python's other work, so that no learner can hold it up."""
 
+import os
 import signal
 import time
 from collections.abc import Iterator
@@ -16,19 +17,19 @@ from sinew.conf.robot import Robot
 from sinew.tasks.hardware.bus import Bus, ros_topic
 from sinew.tasks.hardware.guard import Guard, Order, Status
 from sinew.tasks.hardware.poses import POSES, unpack_pose
+from sinew.tasks.hardware.watchdog import FAREWELL, Signs, Watch, watch_driver
 
 TICK = 0.002  # s
 FIRST_STATE = 60.0  # s
 LISTEN = 1.0  # s for which another controller is listened for
-FAREWELL = 0.3  # s of damping before leaving
 BACKLOG = 32  # states; odometry integrates the accelerometer, so it needs those that came while this process waited
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
 
 
 class Driver:
-    def __init__(self, settings: Connection, robot: Robot, hanging: bool) -> None:
+    def __init__(self, settings: Connection, robot: Robot, hanging: bool, signs: Signs) -> None:
         assert settings.interface
-        self.settings = settings
+        self.settings, self.signs = settings, signs
         self.guard = Guard(robot, settings.stale, tracked=bool(settings.tracker), hanging=hanging)
         self.bus = Bus(settings.interface, settings.domain)
         codec = self.guard.codec
@@ -45,6 +46,11 @@ class Driver:
             missing = "state from the robot" if guard.reading is None else f"pose on tracker={settings.tracker}"
             where = f"interface={settings.interface} domain={settings.domain}"
             raise UserError(f"No {missing} came in {FIRST_STATE:g} s on {where}. Check the cable and both keys.")
+        deadline = time.monotonic() + FIRST_STATE
+        while not self.signs.watchdog_pid and not guard.stop:
+            self.idle(pipe, TICK)
+            if time.monotonic() > deadline:
+                guard.halt("the link's watchdog did not start")
         listened = time.monotonic() + LISTEN
         if mode := guard.codec.active_controller(self.bus, partial(self.idle, pipe)):
             guard.halt(f"the robot's own controller is still on, in its mode '{mode}'. {guard.codec.release}")
@@ -59,9 +65,16 @@ class Driver:
 
     def serve(self, pipe: Pipe) -> None:
         """Answer each order with the status at its end, until the other side is gone."""
-        guard, owed = self.guard, False
+        guard, signs, owed = self.guard, self.signs, False
+        command, watchdog = Watch(os.getppid()), Watch(signs.watchdog_pid, self.settings.stale)
         while True:
             started = time.monotonic()
+            signs.driver += 1
+            signs.armed = guard.armed
+            if guard.armed and command.has_failed():
+                guard.halt("the command was stopped")
+            if guard.armed and watchdog.has_failed(signs.watchdog):
+                guard.halt("the link's watchdog died or stalled")
             self.receive()
             self.send()
             if owed and (guard.stop or time.monotonic() >= guard.due):
@@ -90,15 +103,17 @@ class Driver:
     def leave(self) -> None:
         self.guard.halt("the link was closed")
         for _ in range(round(FAREWELL / TICK) if self.guard.armed else 0):
+            self.signs.driver += 1
             self.send()
             time.sleep(TICK)
+        self.signs.armed = False
 
 
-def _drive(pipe: Pipe, settings: Connection, robot: Robot, hanging: bool) -> None:
+def _drive(pipe: Pipe, settings: Connection, robot: Robot, hanging: bool, signs: Signs) -> None:
     # The pipe closes when the other process ends, however it ends.
     with suppress(EOFError, ConnectionError):
         try:
-            driver = Driver(settings, robot, hanging)
+            driver = Driver(settings, robot, hanging, signs)
             for number in STOP_SIGNALS:
                 signal.signal(number, lambda *_: driver.guard.halt("it was interrupted"))
             driver.greet(pipe)
@@ -130,7 +145,9 @@ class Channel:
         try:
             answer = self.pipe.recv()
         except (EOFError, ConnectionError):
-            raise UserError("The process that talks to the robot died. Make sure that the robot is limp.") from None
+            raise UserError(
+                "The process that talks to the robot died or stalled. Its watchdog sends damping."
+            ) from None
         if isinstance(answer, UserError):
             raise answer
         return answer
@@ -142,10 +159,13 @@ def open_channel(settings: Connection, robot: Robot, hanging: bool) -> Iterator[
     context = get_context("spawn")
     ours, theirs = context.Pipe()
     keys = Connection(**{name: getattr(settings, name) for name in asdict(Connection())})
-    process = context.Process(target=_drive, args=(theirs, keys, robot, hanging))
+    signs = context.RawValue(Signs)
+    process = context.Process(target=_drive, args=(theirs, keys, robot, hanging, signs))
     process.start()
     theirs.close()
+    watchdog = context.Process(target=watch_driver, args=(signs, process.pid, keys, robot))
     try:
+        watchdog.start()
         assert process.pid
         yield Channel(ours, process.pid)
     finally:
@@ -153,3 +173,6 @@ def open_channel(settings: Connection, robot: Robot, hanging: bool) -> Iterator[
             ours.send(None)  # closing would go unnoticed if a forked process held a copy of this end
         ours.close()
         process.join()
+        if watchdog.pid:
+            watchdog.join(2 * FAREWELL if signs.armed else 0)
+            watchdog.kill()  # in case it has stalled

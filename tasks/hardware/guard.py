@@ -9,11 +9,13 @@ import numpy as np
 
 from sinew.conf.robot import Robot
 from sinew.tasks.hardware.codec import load_codec
+from sinew.tasks.hardware.health import Health
+from sinew.tasks.hardware.limits import Limits
 from sinew.tasks.hardware.odometry import Legs, Tracker
 from sinew.tasks.robots.driven import Reading
 from sinew.tasks.robots.plant import FALLEN_TILT, into_base, roll_pitch_yaw, tilt
 
-ABANDONED = 1.0  # s that a policy's target may stand past its time
+ABANDONED = 0.15  # s that a policy's target may stand past its time
 TRACKER_GRACE = 0.15  # s that a tracker may be silent for, beyond what the robot may
 LONGEST_TICK = 0.01  # s; in a longer gap this process was not running, and the silence was not the robot's
 LATE = 0.005  # s
@@ -43,6 +45,8 @@ class Status:
     stop: str | None
     steps: int  # of a policy, that followed another
     late: int  # of those
+    warning: str | None
+    fault: str | None  # why it should lie down
 
 
 class Guard:
@@ -52,11 +56,9 @@ class Guard:
         self.stale, self.hanging = stale, hanging
         assert robot.link
         self.link, self.codec = robot.link, load_codec(robot)
-        self.effort = np.array(robot.column("effort"))
+        self.limits, self.health = Limits(robot), Health(robot, hanging)
         self.legs = Legs(robot)
         self.tracker = Tracker() if tracked else None
-        joints = [self.legs.model.joint(name) for name in robot.names]
-        self.range = np.array([joint.range if joint.limited else (-np.inf, np.inf) for joint in joints]).T
         self.order = Order(0)
         self.reading: Reading | None = None
         self.stop: str | None = None
@@ -90,6 +92,8 @@ class Guard:
             self.released &= self.fallen
             if not np.isfinite(np.array([order.target, order.kp, order.kd])).all():
                 self.halt("the action is not finite")
+            elif fault := self.limits.bad_gain(np.asarray(order.kp), np.asarray(order.kd)):
+                self.halt(fault)
 
     def observe(self, sample: Any, now: float) -> None:
         """Take in a message from the robot."""
@@ -101,7 +105,9 @@ class Guard:
             return  # as good as no state
         self.reading, self.sticks = state.reading, state.sticks
         sampled = state.time or now  # some simulators leave the robot's clock at zero
-        self.legs.update(self.reading, state.torque, state.acceleration, min(abs(sampled - self.sampled), LONGEST_TICK))
+        dt = min(abs(sampled - self.sampled), LONGEST_TICK)
+        self.legs.update(self.reading, state.torque, state.acceleration, dt)
+        self.health.update(state, self.legs.carried, dt, driven=not self._damping)
         self.sampled, self.silence = sampled, 0.0
         collapsed = self._walking and not self.hanging and self.legs.position[2] < self.link.collapsed
         if collapsed or tilt(quat) >= FALLEN_TILT:
@@ -133,10 +139,7 @@ class Guard:
             still = np.zeros_like(reading.joint_pos)
             return self.codec.encode(reading.joint_pos, still, still + self.link.damping)
         assert order.target is not None and order.kp is not None and order.kd is not None
-        # The motors close the PD loop, so the only way to bound their torque is through the target.
-        stiffness = np.maximum(order.kp, 1e-6)
-        idle, reach = reading.joint_pos + order.kd * reading.joint_vel / stiffness, self.effort / stiffness
-        return self.codec.encode(order.target.clip(idle - reach, idle + reach).clip(*self.range), order.kp, order.kd)
+        return self.codec.encode(self.limits.clip(order.target, order.kp, order.kd, reading), order.kp, order.kd)
 
     def status(self) -> Status:
         assert self.reading
@@ -146,7 +149,7 @@ class Guard:
         position = into_base(_turn(self.heading), np.array([*source.position[:2], self.legs.position[2]]))
         velocity = into_base(quat, into_base(_turn(self.heading), source.velocity))
         drift = 0.0 if self.tracker else self.legs.drift
-        flags = self.fallen, self.released, self.stop, self.steps, self.late
+        flags = self.fallen, self.released, self.stop, self.steps, self.late, self.health.warning, self.health.fault
         return Status(replace(self.reading, quat=quat), position, velocity, drift, self.sticks, *flags)
 
     @property

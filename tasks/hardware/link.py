@@ -1,5 +1,6 @@
 """A real robot, driven through its guard."""
 
+import sys
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -35,6 +36,8 @@ class LinkedRobot(DrivenRobot):
         self.set_gains(robot.column("kp"), robot.column("kd"))
         self.holding = (self.kp, self.kd) if hanging else (stand_kp, stand_kd)
         self.last: Order | None = None  # None in damping
+        self.warned: set[str] = set()
+        self.giving_up = False
         self.damp(0)
 
     def reset(self, *, pose: np.ndarray | None = None) -> None:
@@ -117,3 +120,11 @@ class LinkedRobot(DrivenRobot):
             raise Stopped(f"The robot is in damping: {self.status.stop}.")
         if self.fixed_base and self.fallen:
             raise Stopped("The robot is in damping: it tilted, and should hang level.")
+        if (warning := self.status.warning) and warning not in self.warned:
+            self.warned.add(warning)
+            print(f"\nWarning: {warning}.", file=sys.stderr, flush=True)
+        if (fault := self.status.fault) and not self.giving_up:
+            self.giving_up = True
+            print(f"\nWarning: the robot is lying down, since {fault}.", file=sys.stderr, flush=True)
+            self.lie_down()
+            raise Stopped(f"The robot is in damping: {fault}.")

@@ -34,6 +34,7 @@ class Legs:
         self.soles = np.array([(0, 0, -foot.radius) for foot in robot.feet])
         self.weight = -GRAVITY[2] * self.model.body_mass.sum()
         self.jacobians = np.zeros((len(self.bodies), 3, self.model.nv))
+        self.carried = 0.0  # share of the robot's weight that is on its feet
         self.centre()
 
     def centre(self) -> None:
@@ -60,6 +61,7 @@ class Legs:
             mujoco.mj_jac(model, data, jacobian, None, point, body)
         legs = self.jacobians[..., self.dof_ids]
         forces = np.linalg.solve(legs @ legs.swapaxes(1, 2) + 1e-6 * np.eye(3), -(legs @ torque)[..., None])
+        self.carried = forces[:, 2, 0].sum() / self.weight
         loads = np.maximum(forces[:, 2, 0] / self.weight - LIGHTEST, 0)
 
         rotation = data.xmat[self.base].reshape(3, 3)

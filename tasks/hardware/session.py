@@ -1,5 +1,6 @@
 """Opens the link to a robot, with a person in charge of it."""
 
+import gc
 import os
 import signal
 import sys
@@ -41,6 +42,8 @@ def connect(settings: Connection, robot: Robot, hanging: bool = False) -> Iterat
     with open_channel(settings, robot, hanging) as channel, ExitStack() as restore:
         restore.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(SWITCH_INTERVAL)
+        gc.freeze()  # a collection that walked every library's objects would hold up the control loop
+        restore.callback(gc.unfreeze)
         for number in (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ():
             # A trainer's handler only asks it to finish, and the robot must not wait for that.
             if callable(handler := signal.getsignal(number)):

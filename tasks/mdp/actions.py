@@ -31,7 +31,7 @@ class RefinedPdAction(ActionTerm):
 
     def __init__(self, cfg: ActionTermCfg, env: MaskedEnv) -> None:
         super().__init__(cfg, env)
-        self.drive = Drive(env.cfg.robot.names)
+        self.drive = Drive(env.cfg.robot)
         self.joints = len(env.cfg.robot.joints)
         self.multiplier = torch.ones(self.num_envs, self.joints, device=self.device)
         self.lead = torch.zeros_like(self.multiplier)  # rad

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from sinew.conf.robot import Robot
 from sinew.tasks.physics.ground import CELL, HeightMap
+from sinew.tasks.physics.names import scene_name
 from sinew.tasks.physics.scene import CONTACTS
 from sinew.tasks.robots.anatomy import Anatomy
 
@@ -89,8 +90,9 @@ class State:
     def __init__(self, env: Any, robot: Robot, ground: HeightMap) -> None:
         self.asset, self.sensor = env.scene["robot"], env.scene[CONTACTS]
         device, envs, count, data = env.device, env.num_envs, len(robot.feet), self.asset.data
-        assert self.asset.body_names[0] == robot.base
-        foot_sensors = [self.sensor.sensor_names.index(foot.body) for foot in robot.feet]
+        assert self.asset.body_names[0] == scene_name(robot.base)
+        feet = [scene_name(foot.body) for foot in robot.feet]
+        foot_sensors = [self.sensor.sensor_names.index(name) for name in feet]
         others = [index for index in range(self.sensor.num_sensors) if index not in foot_sensors]
         self.other_sensors = torch.tensor(others, dtype=torch.long, device=device)
 
@@ -98,7 +100,7 @@ class State:
         scene.pose, scene.twist = data.body_link_pose_w.warp, data.body_com_vel_w.warp
         scene.com, scene.force = data.body_com_pos_b.warp, self.sensor.data.net_forces_w.warp
         scene.age = wp.from_torch(env.episode_length_buf)
-        scene.bodies = wp.array([self.asset.body_names.index(f.body) for f in robot.feet], dtype=int, device=device)
+        scene.bodies = wp.array([self.asset.body_names.index(name) for name in feet], dtype=int, device=device)
         scene.sensors = wp.array(foot_sensors, dtype=int, device=device)
         scene.points = wp.array([[*foot.point, foot.radius] for foot in robot.feet], dtype=wp.vec4, device=device)
         scene.ahead = wp.array(AHEAD, dtype=float, device=device)

@@ -7,17 +7,15 @@ copies a world in, steps it and copies it out, without the GIL.
 import copy
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import llvmlite.binding
 import mujoco
 import numpy as np
 from numba import carray, njit, types
 from numba.extending import intrinsic
 
-llvmlite.binding.load_library_permanently(str(next(Path(mujoco.__file__).parent.glob("libmujoco.*"))))
-mj_step = types.ExternalFunction("mj_step", types.void(types.intp, types.intp))
+from sinew.tasks.robots.motors import MOTOR, step_within_limits
+
 mj_rnePostConstraint = types.ExternalFunction("mj_rnePostConstraint", types.void(types.intp, types.intp))
 mj_contactForce = types.ExternalFunction("mj_contactForce", types.void(types.intp, types.intp, types.int32, types.intp))
 
@@ -37,6 +35,7 @@ class Contacts(NamedTuple):
 class Engine:
     def __init__(self, model: mujoco.MjModel, worlds: int, slots: int, threads: int) -> None:
         self.worlds = worlds
+        self.motors = np.empty(0, MOTOR)  # joints whose torque limit falls with their speed
         self.models = [copy.copy(model) for _ in range(min(threads, worlds))]
         self.datas = [mujoco.MjData(model) for model in self.models]
         self.pool = ThreadPoolExecutor(len(self.models), "physics")
@@ -91,7 +90,7 @@ class Engine:
     ) -> None:
         model, data = self.models[thread], self.datas[thread]
         model.opt.timestep = dt
-        fixed = (model._address, data._address, *self.tables[thread], *self.views[thread], *self.contacts)
+        fixed = (model._address, data._address, self.motors, *self.tables[thread], *self.views[thread], *self.contacts)
         for start in starts:
             _step(start, min(start + size, self.worlds), controls, accelerations, *fixed)
 
@@ -108,7 +107,8 @@ def _views(model: mujoco.MjModel, data: mujoco.MjData, slots: int) -> tuple[np.n
     data.ncon = slots
     contacts = data.contact.geom, data.contact.frame, data.contact.pos, data.contact.dist
     data.ncon = 0
-    return data.ctrl, data.qpos, data.warning.number, model.geom_bodyid, data.xpos, data.xmat, *contacts
+    state = data.ctrl, data.qpos, data.qvel, model.jnt_actfrcrange, data.warning.number
+    return *state, model.geom_bodyid, data.xpos, data.xmat, *contacts
 
 
 @intrinsic
@@ -124,8 +124,8 @@ LAST_UNSTABLE = int(mujoco.mjtWarning.mjWARN_BADQACC)
 
 @njit(nogil=True, cache=True)
 def _step(  # type: ignore[no-untyped-def]
-    start, stop, controls, accelerations, model, data, reads, writes,
-    ctrl, qpos, warnings, bodies, xpos, xmat, pairs, frames, positions, distances,
+    start, stop, controls, accelerations, model, data, motors, reads, writes,
+    ctrl, qpos, qvel, limits, warnings, bodies, xpos, xmat, pairs, frames, positions, distances,
     count, geoms, normal, wrench, points,
 ):  # fmt: skip
     local = np.empty(6)
@@ -142,7 +142,7 @@ def _step(  # type: ignore[no-untyped-def]
             if sound:
                 for i in range(len(ctrl)):
                     ctrl[i] = controls[substep, world, i]
-                mj_step(model, data)
+                step_within_limits(model, data, motors, qvel, limits, 1)
                 for kind in range(FIRST_UNSTABLE, LAST_UNSTABLE + 1):
                     sound &= warnings[kind] == 0
                     warnings[kind] = 0

@@ -28,6 +28,7 @@ from isaaclab_newton.sim.schemas import NewtonArticulationCfg
 
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
+from sinew.tasks.physics.names import scene_name, with_scene_names
 from sinew.tasks.physics.solver import SolverCfg
 from sinew.tasks.robots.model import Edit, add_ground, robot_spec
 
@@ -87,7 +88,7 @@ def scene_cfg(
             pos=(0.0, 0.0, robot.height), joint_pos=_by_joint(robot, "home"), joint_vel={".*": 0.0}
         ),
         soft_joint_pos_limit_factor=0.9,
-        joint_ordering=robot.names,
+        joint_ordering=[scene_name(name) for name in robot.names],
         actuators={
             "joints": ImplicitActuatorCfg(
                 joint_names_expr=[".*"],
@@ -159,7 +160,7 @@ def open_env(env_class: Any, cfg: Any) -> Iterator[Any]:
 
 
 def _by_joint(robot: Robot, key: str) -> dict[str, float]:
-    return dict(zip(robot.names, robot.column(key), strict=True))
+    return dict(zip(map(scene_name, robot.names), robot.column(key), strict=True))
 
 
 def _usd(spec: mujoco.MjSpec, base: str | None = None) -> str:
@@ -174,7 +175,7 @@ def _usd(spec: mujoco.MjSpec, base: str | None = None) -> str:
         spec.body(base).pos = np.zeros(3)
     spec.meshdir = str(Path(spec.modelfiledir, spec.meshdir).resolve())
     vertices = spec.compile().mesh_vert.tobytes()
-    xml = spec.to_xml()
+    xml = with_scene_names(spec.to_xml())
     key = xml.encode() + vertices + Path(__file__).read_bytes() + version("mujoco-usd-converter").encode()
     folder = CACHE / hashlib.sha256(key).hexdigest()[:24]
     if not folder.is_dir():

@@ -5,7 +5,6 @@ Newton's code for resets, randomisation and sensors serves the C engine unchange
 """
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import mujoco
@@ -19,7 +18,10 @@ from isaaclab_newton.physics import MJWarpSolverCfg, NewtonManager, NewtonMJWarp
 from newton import JointTargetMode, ModelFlags
 from newton.solvers import SolverMuJoCo
 
+from sinew.conf.robot import Robot
 from sinew.tasks.physics.engine import Engine, pack_contacts
+from sinew.tasks.physics.names import scene_name
+from sinew.tasks.robots.motors import MOTOR, available, motor_table
 
 INPUTS = ("qpos", "qvel", "act", "qacc_warmstart", "qfrc_applied", "xfrc_applied", "mocap_pos", "mocap_quat")
 OUTPUTS = ("qpos", "qvel", "act", "qacc_warmstart", "qacc", "qfrc_actuator")
@@ -27,17 +29,40 @@ ACCELERATIONS = ("xipos", "subtree_com", "cacc", "cvel", "cfrc_int")  # for IMUs
 PARAMETERS = ("qpos", "body_", "jnt_", "dof_", "geom_", "site_", "eq_", "actuator_", "pair_", "tendon_")
 HARMLESS = mujoco_warp.OverflowType.ITERATIONS | mujoco_warp.OverflowType.LS_ITERATIONS  # limits that we set for speed
 
+_available = wp.func(available)
+
+
+@wp.kernel
+def _limit_torques(  # type: ignore[no-untyped-def]
+    places: wp.array2d[int], curves: wp.array[wp.vec3], qvel: wp.array2d[float], limits: wp.array2d[wp.vec2]
+):
+    world, motor = wp.tid()
+    velocity, curve = qvel[world, places[motor, 1]], curves[motor]
+    backward = _available(-velocity, curve[0], curve[1], curve[2])
+    limits[world, places[motor, 0]] = wp.vec2(-backward, _available(velocity, curve[0], curve[1], curve[2]))
+
 
 class WarpSolver(SolverMuJoCo):
     """MuJoCo-Warp."""
 
     substeps = 1
     schedule: wp.array | None = None  # (substeps, worlds, actuators): replaces Newton's one target a step
+    motors = np.empty(0, MOTOR)
+
+    def set_motors(self, motors: np.ndarray) -> None:
+        """From now on these joints' torque limits fall with their speed."""
+        self.motors, device = motors, self.mjw_data.qvel.device
+        self.places = wp.array(np.c_[motors["joint"], motors["dof"]], dtype=int, device=device)
+        self.curves = wp.array(np.c_[motors["effort"], motors["corner"], motors["speed"]], dtype=wp.vec3, device=device)
 
     def _mujoco_warp_step(self) -> None:
+        data = self.mjw_data
         for substep in range(self.substeps):
             if self.schedule is not None:
-                wp.copy(self.mjw_data.ctrl, self.schedule[substep])
+                wp.copy(data.ctrl, self.schedule[substep])
+            if len(self.motors):
+                arrays = [self.places, self.curves, data.qvel, self.mjw_model.jnt_actfrcrange]
+                wp.launch(_limit_torques, (data.nworld, len(self.motors)), arrays, device=data.qvel.device)
             super()._mujoco_warp_step()
 
 
@@ -95,6 +120,7 @@ class CpuSolver(WarpSolver):
             self.engine = Engine(_loosened(self.mj_model), data.nworld, slots, self.threads)
             self.shapes = self.mjc_geom_to_newton_shape.numpy()
             self.reported = None
+        self.engine.motors = self.motors
         driven = self.schedule is not None
         live = {"actuator_gainprm": (np.arange(10) < 3) & driven, "actuator_biasprm": (np.arange(10) < 3) & driven}
         inputs = {name: getattr(data, name).numpy() for name in INPUTS}
@@ -158,11 +184,11 @@ class Drive:
     """The PD loops of the scene's one robot, below Isaac Lab's one target a physics step.
 
     Isaac Lab's own gain writers recompute the model's constants, which costs more than a step. Tensors are
-    (envs, joints), with joints in the order of `names`.
+    (envs, joints), with joints in the order of the robot's YAML.
     """
 
-    def __init__(self, names: Sequence[str]) -> None:
-        solver = NewtonManager._solver
+    def __init__(self, robot: Robot) -> None:
+        solver, names = NewtonManager._solver, [scene_name(name) for name in robot.names]
         model, data = solver.mjw_model, solver.mjw_data
         joints = solver.mj_model.actuator_trnid[:, 0]
         assert len(joints) == len(names), "one actuator a joint"
@@ -171,8 +197,8 @@ class Drive:
         own = [max((name for name in names if path.endswith(name)), key=len) for path in driven]
         device = wp.device_to_torch(data.ctrl.device)
         self.columns = torch.tensor([names.index(name) for name in own], device=device)
-        dofs = [solver.mj_model.jnt_dofadr[joints[own.index(name)]] for name in names]
-        self.dofs = torch.tensor(dofs, device=device, dtype=torch.long)
+        solver.set_motors(motor_table(robot, solver.mj_model, np.array([own.index(name) for name in names])))
+        self.dofs = torch.tensor(solver.motors["dof"].tolist(), device=device, dtype=torch.long)
         self.substeps = solver.substeps
         solver.schedule = wp.zeros((solver.substeps, *data.ctrl.shape), dtype=float, device=data.ctrl.device)
         solver.stale = True

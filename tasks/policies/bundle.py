@@ -11,6 +11,7 @@ from sinew.conf.files import atomic, write_yaml
 from sinew.conf.robot import Robot
 from sinew.conf.runs import DEPLOY, ONNX
 from sinew.conf.user_code import CODE
+from sinew.tasks.policies.portable import portable
 from sinew.tasks.policies.runner import Controller
 
 
@@ -32,8 +33,9 @@ class PolicyBundle:
         return Controller(self.deploy, robot, self.code)
 
     def write(self, folder: Path) -> None:
+        model, deploy = portable(self.model, self.deploy)
         with atomic(folder / ONNX) as path:
-            path.write_bytes(self.model.SerializeToString())
-        write_yaml(folder / DEPLOY, self.deploy)
+            path.write_bytes(model.SerializeToString())
+        write_yaml(folder / DEPLOY, deploy)
         if self.code:
             shutil.copytree(self.code, folder / CODE, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))

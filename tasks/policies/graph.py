@@ -2,7 +2,6 @@
 
 import io
 import warnings
-from collections.abc import Sequence
 from copy import deepcopy
 
 import numpy as np
@@ -12,6 +11,7 @@ import torch
 from onnx import ModelProto, compose, helper, numpy_helper
 
 from sinew.conf.errors import UserError
+from sinew.tasks.policies.portable import rename
 
 OPSET = 17
 LAYERS = frozenset(
@@ -66,15 +66,15 @@ def splice(model: ModelProto, tensor: str, module: torch.nn.Module, widths: dict
     producers = {name: index for index, node in enumerate(graph.node) for name in node.output}
     inputs = {value.name: value for value in graph.input}
     if tensor in producers:
-        _rename([graph.node[producers[tensor]]], {tensor: prefix + "frozen"})
+        rename([graph.node[producers[tensor]]], {tensor: prefix + "frozen"})
         names |= {prefix + tensor: prefix + "frozen", prefix + "result": tensor}
     else:
-        _rename(graph.node, {tensor: prefix + "result"})
+        rename(graph.node, {tensor: prefix + "result"})
         graph.input.remove(inputs[tensor])
         if tensor in widths:
             graph.input.insert(0, _vector(tensor, widths[tensor]))
     graph.input.extend(_vector(name, width) for name, width in widths.items() if name not in producers | inputs)
-    _rename(patch.node, names)
+    rename(patch.node, names)
     for index, node in enumerate(patch.node, producers.get(tensor, -1) + 1):
         graph.node.insert(index, node)
     graph.initializer.extend(patch.initializer)
@@ -106,9 +106,3 @@ def find_head(model: ModelProto, actions: int) -> tuple[str, str, np.ndarray]:
 
 def _vector(name: str, width: int) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, width])
-
-
-def _rename(nodes: Sequence[onnx.NodeProto], names: dict[str, str]) -> None:
-    for node in nodes:
-        node.input[:] = [names.get(name, name) for name in node.input]
-        node.output[:] = [names.get(name, name) for name in node.output]

@@ -17,6 +17,7 @@ from sinew.conf.user_code import CODE
 from sinew.tasks.policies import rl_sar, rsl_rl
 from sinew.tasks.policies.bundle import PolicyBundle
 from sinew.tasks.policies.graph import check_layers, open_session, splice, trace
+from sinew.tasks.policies.portable import without_clock_gate
 from sinew.tasks.policies.runner import Controller
 
 TOLERANCE = 1e-4  # of an action, relative to the largest; float32 rounding stays well under it
@@ -93,7 +94,7 @@ def _load(file: Path, width: int, actions: int) -> tuple[onnx.ModelProto, Networ
 
 def _load_onnx(file: Path, width: int) -> tuple[onnx.ModelProto, Network]:
     try:
-        model = onnx.load(file)
+        model = without_clock_gate(onnx.load(file))
         check_layers(model)
         session = open_session(model)
     except Exception as error:  # their errors share no narrower base

@@ -28,6 +28,7 @@ FIXED_WIDTHS = {
     "keyboard_velocity_commands": 3,
     "gait_phase": 2,
 }
+COMMAND_TERMS = ("velocity_commands", "keyboard_velocity_commands")
 JOINT_TERMS = ("joint_pos", "joint_pos_rel", "joint_vel_rel", "last_action")
 
 
@@ -42,7 +43,51 @@ class Term:
     onboard: bool  # whether a robot's runner measures it
 
 
-class Controller:
+class Observations:
+    """The terms that `deploy.yaml` lists, and where they stand in the graph's input."""
+
+    def __init__(self, deploy: Mapping[str, Any]) -> None:
+        entries, joints = deploy["observations"], np.array(deploy["joint_ids_map"])
+        first = next(entry for entry in entries.values() if isinstance(entry, Mapping))
+        self.grouped = "params" not in first  # under the name of the graph's input
+        if self.grouped:
+            if len(entries) > 1:
+                raise UserError(f"The policy has several inputs ({', '.join(entries)}); Sinew runs graphs with one.")
+            entries = first
+        self.entries = entries
+        self.by_frame = bool(entries.get("use_gym_history"))
+        self.terms: list[Term] = []
+        scale_first = False
+        for name, entry in entries.items():
+            if name == "scale_first":
+                scale_first = bool(entry)
+            if name in ("scale_first", "use_gym_history"):
+                continue
+            onboard = "func" not in entry
+            if onboard and name not in (known := [*FIXED_WIDTHS, *JOINT_TERMS]):
+                raise UserError(f"Unknown observation term '{name}'. {nearest(name, known)}")
+            params = entry.get("params") or {}
+            width = (FIXED_WIDTHS.get(name) or len(joints[joint_subset(params)])) if onboard else len(entry["scale"])
+            length = len(self.terms[0].frames) if self.by_frame and self.terms else entry.get("history_length") or 1
+            scale = np.array(entry.get("scale") or 1.0, float)
+            frames = np.zeros((length, width), np.float32)
+            self.terms.append(Term(name, params, scale, entry.get("clip"), scale_first, frames, onboard))
+
+    @property
+    def width(self) -> int:
+        return sum(term.frames.size for term in self.terms)
+
+    def slots(self) -> list[np.ndarray]:
+        """For each term, the indices (history, width) of its frames in the observation."""
+        index = np.arange(self.width)
+        if self.by_frame:
+            ends = np.cumsum([term.frames.shape[1] for term in self.terms])
+            return np.split(index.reshape(-1, ends[-1]), ends[:-1], axis=1)
+        parts = np.split(index, np.cumsum([term.frames.size for term in self.terms])[:-1])
+        return [part.reshape(term.frames.shape) for part, term in zip(parts, self.terms, strict=True)]
+
+
+class Controller(Observations):
     """Both ends of a policy as `deploy.yaml` gives them: readings to an observation, an action to joint targets.
 
     Readings, targets, `kp`, `kd` and `home` are in the robot's joint order; observations and actions in the policy's.
@@ -68,12 +113,8 @@ class Controller:
         self.scale = np.array(action.get("scale") or 1.0, float)
         self.offset = np.array(action.get("offset") or 0.0, float)
         self.clip = np.array(action["clip"], float).T if action.get("clip") else None
-        self._read_terms(deploy["observations"])
+        super().__init__(deploy)
         self.reset()
-
-    @property
-    def width(self) -> int:
-        return sum(term.frames.size for term in self.terms)
 
     @property
     def task_terms(self) -> list[str]:
@@ -84,15 +125,6 @@ class Controller:
         if not self.code or not (self.code / TASK).is_file():
             raise UserError(f"The policy observes {', '.join(self.task_terms)}, and lacks its {CODE}/{TASK}.")
         return self.code
-
-    def slots(self) -> list[np.ndarray]:
-        """For each term, the indices (history, width) of its frames in the observation."""
-        index = np.arange(self.width)
-        if self.by_frame:
-            ends = np.cumsum([term.frames.shape[1] for term in self.terms])
-            return np.split(index.reshape(-1, ends[-1]), ends[:-1], axis=1)
-        parts = np.split(index, np.cumsum([term.frames.size for term in self.terms])[:-1])
-        return [part.reshape(term.frames.shape) for part, term in zip(parts, self.terms, strict=True)]
 
     def reset(self) -> None:
         self.action = np.zeros(len(self.joints))
@@ -121,32 +153,6 @@ class Controller:
         self.action = action
         target = action * self.scale + self.offset
         return (target if self.clip is None else np.clip(target, *self.clip))[self.inverse]
-
-    def _read_terms(self, entries: Mapping[str, Any]) -> None:
-        first = next(entry for entry in entries.values() if isinstance(entry, Mapping))
-        if "params" not in first:
-            if len(entries) > 1:
-                raise UserError(f"The policy has several inputs ({', '.join(entries)}); Sinew runs graphs with one.")
-            entries = first
-        self.by_frame = bool(entries.get("use_gym_history"))
-        self.terms: list[Term] = []
-        scale_first = False
-        for name, entry in entries.items():
-            if name == "scale_first":
-                scale_first = bool(entry)
-            if name in ("scale_first", "use_gym_history"):
-                continue
-            onboard = "func" not in entry
-            if onboard and name not in (known := [*FIXED_WIDTHS, *JOINT_TERMS]):
-                raise UserError(f"Unknown observation term '{name}'. {nearest(name, known)}")
-            params = entry.get("params") or {}
-            width = (
-                (FIXED_WIDTHS.get(name) or len(self.joints[joint_subset(params)])) if onboard else len(entry["scale"])
-            )
-            length = len(self.terms[0].frames) if self.by_frame and self.terms else entry.get("history_length") or 1
-            scale = np.array(entry.get("scale") or 1.0, float)
-            frames = np.zeros((length, width), np.float32)
-            self.terms.append(Term(name, params, scale, entry.get("clip"), scale_first, frames, onboard))
 
     def _measure(self, term: Term, reading: Reading, command: np.ndarray) -> np.ndarray:
         match term.name:
@@ -191,9 +197,12 @@ class Runner(Controller):
         self.outputs: dict[str, np.ndarray] = {}  # of the last call, by name
 
     def __call__(self, reading: Reading, command: np.ndarray) -> np.ndarray:
-        outputs = self.session.run(None, {self.input: self.observe(reading, command)[None]})
+        return self.target(self.act(self.observe(reading, command)))
+
+    def act(self, observation: np.ndarray) -> np.ndarray:
+        outputs = self.session.run(None, {self.input: observation[None]})
         self.outputs = {name: output[0] for name, output in zip(self.names, outputs, strict=True)}
-        return self.target(outputs[0][0])
+        return outputs[0][0]
 
 
 def joint_subset(params: Mapping[str, Any]) -> list[int] | slice:

@@ -11,8 +11,8 @@ from sinew.conf.training import count_gpus
 from sinew.tasks.mdp.env import MaskedEnvCfg, terms_cfg
 from sinew.tasks.physics.scene import scene_cfg, simulation_cfg
 from sinew.tasks.replay import terms
+from sinew.tasks.robots.model import gravity
 from sinew.tasks.rs.model import RsModel, load_rs
-from sinew.tasks.rs.reference import gravity
 from sinew.tasks.rs.windows import STEP, STEPS
 
 SHARPNESS = 100.0  # 1 / rad^2; Eq. 6

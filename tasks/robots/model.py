@@ -1,12 +1,13 @@
 """A robot's MJCF, made ready to simulate."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import mujoco
+import numpy as np
 
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.files import write_yaml
@@ -45,6 +46,12 @@ def at_home(robot: Robot) -> tuple[mujoco.MjModel, mujoco.MjData]:
         data.joint(name).qpos = joint.home
     mujoco.mj_forward(model, data)
     return model, data
+
+
+def gravity(tilt: Sequence[float]) -> np.ndarray:
+    """In the frame of a base that is held at `tilt`, its roll and pitch in rad."""
+    roll, pitch = tilt
+    return 9.81 * np.array([np.sin(pitch), -np.sin(roll) * np.cos(pitch), -np.cos(roll) * np.cos(pitch)])
 
 
 def add_ground(spec: mujoco.MjSpec, **attributes: Any) -> mujoco.MjsGeom:

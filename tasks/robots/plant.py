@@ -9,8 +9,10 @@ import numpy as np
 from sinew.conf.robot import Robot
 from sinew.tasks.robots.driven import DrivenRobot, Reading
 from sinew.tasks.robots.model import Edit, add_ground, robot_spec
+from sinew.tasks.robots.motors import motor_table, step_within_limits
 
 FALLEN_TILT = 1.0  # rad
+NEAR_TOP_SPEED = 0.9
 STEP = 0.002  # s
 FRICTION = 0.8  # of the feet
 DAMPING = 0.05  # N m s / rad, added to each joint's
@@ -45,6 +47,7 @@ class Plant(DrivenRobot):
         self.qpos_ids = np.array([self.model.joint(name).qposadr[0] for name in robot.names])
         self.dof_ids = np.array([self.model.joint(name).dofadr[0] for name in robot.names])
         self.model.dof_damping[self.dof_ids] += damping
+        self.motors = motor_table(robot, self.model)
         self.reset()
 
     def reset(self, position: Sequence[float] = (0, 0, 0), yaw: float = 0.0, pose: np.ndarray | None = None) -> None:
@@ -65,7 +68,14 @@ class Plant(DrivenRobot):
     def step(self, target: np.ndarray, seconds: float) -> None:
         """Hold the PD loop's `target` for a whole number of physics steps."""
         self.data.ctrl[: len(target)] = target
-        mujoco.mj_step(self.model, self.data, max(1, round(seconds / self.model.opt.timestep)))
+        model, data, count = self.model, self.data, max(1, round(seconds / self.model.opt.timestep))
+        step_within_limits(model._address, data._address, self.motors, data.qvel, model.jnt_actfrcrange, count)
+
+    def at_limits(self) -> tuple[bool, bool]:
+        """Whether any motor gives all the torque that it has, and whether any is near its top speed."""
+        torque, velocity = self.data.qfrc_actuator[self.motors["dof"]], self.data.qvel[self.motors["dof"]]
+        saturated = self.model.jnt_actfrcrange[self.motors["joint"]] == torque[:, None]
+        return bool(saturated.any()), bool((abs(velocity) > NEAR_TOP_SPEED * self.motors["speed"]).any())
 
     def read(self) -> Reading:
         qpos, qvel = self.data.qpos, self.data.qvel

@@ -13,13 +13,15 @@ from sinew.conf.checkpoints import load_checkpoint
 from sinew.conf.errors import UserError
 from sinew.conf.files import save_tensors
 from sinew.conf.robot import Robot
-from sinew.conf.runs import find_run, unfinished_checkpoint
+from sinew.conf.runs import SUMMARY, find_run, run_robot, unfinished_checkpoint
+from sinew.tasks.robots.identity import difference
 from sinew.tasks.robots.model import robot_spec
 from sinew.tasks.rs.policy import POLICIES, RsPolicy
 from sinew.tasks.rs.windows import STEP
 
 FILE = "rs.pt"
 START = Path("rs/start.pt")  # in a run of train-rs: the model that PPO starts from
+REFUSED = Path("rs/refused.txt")  # why the run has no model
 VERSION = 1
 
 
@@ -89,6 +91,8 @@ class RsModel:
 def load_rs(run: str, robot: Robot) -> RsModel:
     """The RS model of a RUN, which must have been fitted to `robot`."""
     folder, checkpoint = find_run(run), unfinished_checkpoint(run)
+    if (folder / REFUSED).is_file():
+        raise UserError(f"{run} gave no true model: {(folder / REFUSED).read_text(encoding='utf-8')}.")
     if checkpoint and (folder / START).is_file():
         model = RsModel.load(folder / START)
         model.take_best(load_checkpoint(checkpoint)["state_dict"])
@@ -96,8 +100,11 @@ def load_rs(run: str, robot: Robot) -> RsModel:
         model = RsModel.load(folder / FILE)
     else:
         raise UserError(f"{run} holds no RS model ({FILE}). Name a run of train-rs.")
-    if model.robot != robot.name:
-        raise UserError(f"The RS model {run} was fitted to the robot {model.robot}, not to {robot.name}.")
+    other = f"The RS model {run} was fitted to the robot {model.robot}, not to {robot.name}"
     if model.joints != robot.names:
-        raise UserError(f"The RS model {run} has the joints {model.joints}, and {robot.name} has {robot.names}.")
+        raise UserError(f"{other}: it has the joints {model.joints}, and not {robot.names}.")
+    # A run of train-loco keeps a copy of its RS model with no robot of its own, and has made this check.
+    is_run = (folder / SUMMARY).is_file() or (folder / START).is_file()
+    if is_run and (moved := difference(robot, robot.names, run_robot(folder), model.joints)):
+        raise UserError(f"{other}: {moved}.")
     return model

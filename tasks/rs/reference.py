@@ -1,33 +1,29 @@
 """Replays logged targets open loop in plain MuJoCo, on threads. Every `rmse/*` figure comes from here."""
 
+import copy
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 import torch
-from mujoco.rollout import Rollout
-from scipy.spatial.transform import Rotation
+from numba import njit
 
 from sinew.conf.robot import Robot
-from sinew.tasks.robots.model import robot_spec
+from sinew.tasks.robots.model import gravity, robot_spec
+from sinew.tasks.robots.motors import motor_table, step_within_limits
 from sinew.tasks.rs.model import RsModel
 from sinew.tasks.rs.policy import Refiner, rs_frame
 from sinew.tasks.rs.windows import LEAD, SECONDS, STEP, STEPS, Windows
 
 BATCH = 256  # windows simulated at once
-STATE = mujoco.mjtState.mjSTATE_FULLPHYSICS
 
 
 @dataclass
 class Trace:
     error: np.ndarray  # rad, (N, SAMPLES, J): simulated minus logged position
     frames: torch.Tensor  # (N, calls, HISTORY, 3, J): what the policy read; empty without one
-
-
-def gravity(tilt: Sequence[float]) -> np.ndarray:
-    """In the frame of a base that is held at `tilt`, its roll and pitch in rad."""
-    return Rotation.from_euler("xy", tilt).inv().apply([0, 0, -9.81])
 
 
 class Replay:
@@ -51,11 +47,12 @@ class Replay:
                 actuator.gaintype = mujoco.mjtGain.mjGAIN_AFFINE
                 actuator.gainprm[:3] = gain
         self.model = spec.compile()
+        self.motors = motor_table(robot, self.model)
         self.data = [mujoco.MjData(self.model) for _ in range(torch.get_num_threads())]
-        self.pool = Rollout(nthread=len(self.data))
+        self.pool = ThreadPoolExecutor(len(self.data), "replay")
         self.qpos_ids = np.array([self.model.joint(name).qposadr[0] for name in robot.names])
         self.dof_ids = np.array([self.model.joint(name).dofadr[0] for name in robot.names])
-        self.columns = np.stack([1 + self.qpos_ids, 1 + self.model.nq + self.dof_ids])  # of position and velocity
+        self.columns = np.stack([self.qpos_ids, self.model.nq + self.dof_ids])  # of position and velocity, in a state
 
     def error(self, windows: Windows, rs: RsModel) -> np.ndarray:
         batches = (windows[first : first + BATCH] for first in range(0, len(windows), BATCH))
@@ -64,8 +61,9 @@ class Replay:
     def trace(self, windows: Windows, rs: RsModel) -> Trace:
         self._load(rs)
         self.steps += round(len(windows) * SECONDS / self.robot.period)
-        state = np.zeros((len(windows), mujoco.mj_stateSize(self.model, STATE)))
-        state[:, 1 : 1 + self.model.nq] = self.model.qpos0
+        models = [copy.copy(self.model) for _ in self.data]  # each thread rewrites its torque limits
+        state = np.zeros((len(windows), self.model.nq + self.model.nv))
+        state[:, : self.model.nq] = self.model.qpos0
         state[:, self.columns] = windows.start
         target = windows.delayed(rs.delay)
         refiner = None if rs.policy is None else Refiner(rs.policy, len(windows))
@@ -80,9 +78,7 @@ class Replay:
                 frames.append(refiner.history.frames.clone())
             kp, kd = (multiplier * windows.kp)[:, None], (multiplier * windows.kd)[:, None]
             control = np.broadcast_arrays(kp * target[:, step : step + hold] + torque[:, None], kp, kd)
-            states, _ = self.pool.rollout(self.model, self.data, state, np.concatenate(control, axis=2))
-            state = states[:, -1]
-            path.append(states[:, :, self.columns[0]])
+            path.append(self._advance(models, state, np.concatenate(control, axis=2))[:, :, self.qpos_ids])
         error = windows.error(np.concatenate(path, axis=1))
         return Trace(error, torch.stack(frames, dim=1) if frames else torch.empty(0))
 
@@ -101,8 +97,31 @@ class Replay:
         index = {dof: joint for joint, dof in enumerate(self.dof_ids)}
         return np.array([index.get(self.model.dof_parentid[dof], joint) for dof, joint in index.items()])
 
+    def _advance(self, models: list[mujoco.MjModel], state: np.ndarray, control: np.ndarray) -> np.ndarray:
+        """Step each row of `state` in place under its `control` (N, steps, actuators). Gives qpos after each step."""
+        path = np.empty((*control.shape[:2], self.model.nq))
+
+        def work(model: mujoco.MjModel, data: mujoco.MjData, *rows: np.ndarray) -> None:
+            arrays = data.qpos, data.qvel, data.qacc_warmstart, data.ctrl, model.jnt_actfrcrange
+            _roll(model._address, data._address, self.motors, *arrays, *rows)
+
+        shares = (np.array_split(array, len(models)) for array in (state, control, path))
+        list(self.pool.map(work, models, self.data, *shares))
+        return path
+
     def _load(self, rs: RsModel) -> None:
         self.model.dof_armature[self.dof_ids] = rs.armature
         self.model.dof_damping[self.dof_ids] = rs.damping
         self.model.dof_frictionloss[self.dof_ids] = rs.friction
         mujoco.mj_setConst(self.model, self.data[0])
+
+
+@njit(nogil=True, cache=True)
+def _roll(model, data, motors, qpos, qvel, warm_start, ctrl, limits, state, control, path):  # type: ignore[no-untyped-def]
+    for window in range(len(state)):
+        qpos[:], qvel[:], warm_start[:] = state[window, : len(qpos)], state[window, len(qpos) :], 0.0
+        for step in range(control.shape[1]):
+            ctrl[:] = control[window, step]
+            step_within_limits(model, data, motors, qvel, limits, 1)
+            path[window, step] = qpos
+        state[window, : len(qpos)], state[window, len(qpos) :] = qpos, qvel

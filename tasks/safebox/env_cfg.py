@@ -4,7 +4,6 @@ Its command and its rewards are thin terms over steering.py and rewards.py, whic
 robot in this environment, in plain MuJoCo or on a link.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import MISSING, replace
 
@@ -29,6 +28,7 @@ from sinew.conf.loco import Randomise
 from sinew.conf.robot import Robot, load_robot
 from sinew.tasks.mdp.actions import MotorActionCfg
 from sinew.tasks.mdp.env import EnvIds, MaskedEnv, MaskedEnvCfg, terms_cfg
+from sinew.tasks.physics.names import scene_name
 from sinew.tasks.physics.scene import CONTACTS, scene_cfg, simulation_cfg
 from sinew.tasks.robots.model import Edit
 from sinew.tasks.robots.plant import DAMPING, FALLEN_TILT, Plant, feet_friction
@@ -155,7 +155,7 @@ class SafeBoxEnvCfg(MaskedEnvCfg):
         plant = Plant(robot, edits)
         self.robot, self.seed = robot, 0
         self.scene = scene_cfg(replace(robot, height=float(plant.position[2])), 1, [feet_friction(robot), *edits])
-        self.scene.contact_forces.prim_path = f"{{ENV_REGEX_NS}}/Robot/(.*/)?{re.escape(robot.base)}"
+        self.scene.contact_forces.prim_path = f"{{ENV_REGEX_NS}}/Robot/(.*/)?{scene_name(robot.base)}"
         self.sim = simulation_cfg(period, round(period / plant.model.opt.timestep), contacts=ROOM_FOR_CONTACTS)
         gains = {"kp": robot.column("kp"), "kd": robot.column("kd")}
         motors = MotorActionCfg(scale=ACTION_SCALE, ranges=Randomise(damping=[DAMPING, DAMPING]), **gains)

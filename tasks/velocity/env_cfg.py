@@ -1,7 +1,6 @@
 """The velocity task as an Isaac Lab config. `configure` fills it from `train-loco`'s settings, term by term."""
 
 import math
-import re
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -30,6 +29,7 @@ from sinew.tasks.mdp.actions import MotorActionCfg, physics_steps
 from sinew.tasks.mdp.commands import VelocityCommandCfg
 from sinew.tasks.mdp.env import EVERY_STEP, MaskedEnvCfg, TermsCfg, terms_cfg
 from sinew.tasks.mdp.observations import NoiseByValueCfg
+from sinew.tasks.physics.names import scene_name
 from sinew.tasks.physics.scene import keep_geoms, scene_cfg, simulation_cfg
 from sinew.tasks.robots.anatomy import Anatomy
 from sinew.tasks.robots.model import at_home
@@ -106,7 +106,7 @@ class VelocityEnvCfg(MaskedEnvCfg):
         sensor = self.scene.contact_forces
         sensor.track_air_time = settings.has_own_terms  # ours do not need it
         if physics.collide == "feet":
-            sensor.prim_path += f"/({'|'.join(re.escape(foot.body) for foot in robot.feet)})"
+            sensor.prim_path += f"/({'|'.join(scene_name(foot.body) for foot in robot.feet)})"
 
 
 def observations_cfg(settings: TrainLoco, robot: Robot, names: list[str], noisy: bool) -> ObservationGroupCfg:
@@ -151,7 +151,7 @@ def _terminations(settings: TrainLoco, robot: Robot) -> TermsCfg:
 
 def _events(settings: TrainLoco, robot: Robot) -> TermsCfg:
     """Each environment is given its own robot once. Nothing is drawn again at a reset, so nothing can pile up."""
-    ranges, base = settings.randomise, SceneEntityCfg("robot", body_names=re.escape(robot.base))
+    ranges, base = settings.randomise, SceneEntityCfg("robot", body_names=scene_name(robot.base))
     lightest = LIGHTEST * float(at_home(robot)[0].body(robot.base).mass[0])
     mass = {"mass_distribution_params": tuple(ranges.mass), "operation": "add", "min_mass": lightest}
     centre = {"com_range": dict.fromkeys("xyz", (-ranges.com, ranges.com))}

@@ -1,6 +1,8 @@
 """config=, init=, callbacks=, the checkpoints that a run keeps, and a run that has not finished."""
 
 import json
+import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -55,6 +57,7 @@ def test_a_run_keeps_ten_checkpoints_and_each_is_a_run_to_every_command(monkeypa
     assert Path("first/checkpoints/last.ckpt").read_bytes() == last
 
     Path("watchers.py").unlink()
+    del sys.modules["watchers"]
     run("train-loco", ["config=first/config.yaml", "out=again"])
     assert read_yaml(Path("again/config.yaml")) == read_yaml(Path("first/config.yaml"))
     assert_close(weights("again/checkpoints/last.ckpt"), weights("first/checkpoints/last.ckpt"))
@@ -137,3 +140,15 @@ def test_a_term_that_keeps_state_or_has_no_mirror_still_trains_and_the_run_says_
     assert "rewards.age is reset by ids, observations.tall reads a value back" in said
     assert "not mirrored, since observations.tall declares no mirror" in said
     assert read_rows(Path("run"))[-1]["reward/age"] == 4  # steps since the reset at step 20
+
+
+def test_any_text_may_name_a_robot_its_joints_and_its_bodies(go2, one_process):
+    names = {"FL_thigh_joint": "=1+1 (é)", "FR_calf": "shin.right"}
+    mjcf, description = Path(go2.mjcf).read_text(), Path(go2.mjcf).with_suffix(".yaml").read_text()
+    for old, new in names.items():
+        mjcf, description = mjcf.replace(f'"{old}"', f'"{new}"'), re.sub(rf"\b{old}\b", f'"{new}"', description)
+    Path("go2.xml").write_text(mjcf)
+    Path("odd.yaml").write_text(description.replace("name: go2", 'name: "a/${HOME}"', 1))
+    run("train-loco", ["robot=odd.yaml", "steps=32", "out=odd", *TINY])
+    run("train-loco", ["robot=go2", "steps=32", "out=plain", *TINY])
+    assert read_rows(Path("odd"))[0]["reward/mean"] == pytest.approx(read_rows(Path("plain"))[0]["reward/mean"])

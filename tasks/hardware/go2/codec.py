@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sinew.conf.robot import Robot
 from sinew.tasks.hardware.bus import Bus
 from sinew.tasks.hardware.codec import Codec, RobotState
 from sinew.tasks.hardware.go2 import messages
@@ -23,11 +24,19 @@ class Go2Codec(Codec):
     stop_buttons = "L2 + B"
     release = "Lay it down, turn off that mode in Unitree's app, and stop any other program that drives it"
 
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(robot)
+        self.seen_on = np.zeros(len(self.motors), bool)  # some simulators leave every motor's mode at zero
+        self.lost = np.full(len(self.motors), np.inf)  # each motor's count of lost packets, in the last message
+
     def decode(self, sample: Any) -> RobotState:
         message = sample.message
         motors, imu, pad = message["motor_state"][self.motors], message["imu_state"], messages.remote(message)
         parts = motors["q"], motors["dq"], imu["quaternion"], imu["gyroscope"], motors["tau_est"], imu["accelerometer"]
         q, dq, quat, gyro, torque, acceleration = (part.astype(float) for part in parts)
+        self.seen_on |= motors["mode"] != 0
+        missing = (self.seen_on & (motors["mode"] == 0)) | (motors["lost"] > self.lost)
+        self.lost = motors["lost"]
         return RobotState(
             Reading(q, dq, quat, gyro),
             torque,
@@ -36,6 +45,8 @@ class Go2Codec(Codec):
             sticks=np.array([pad["ly"], -pad["lx"], -pad["rx"]], float),
             stop=bool(pad["keys"] & STOP == STOP),
             start=bool(pad["keys"] & messages.START),
+            temperature=motors["temperature"].view(np.int8),
+            missing=missing,
         )
 
     def encode(self, target: np.ndarray, kp: np.ndarray, kd: np.ndarray) -> Any:

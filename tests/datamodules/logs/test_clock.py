@@ -35,7 +35,7 @@ def test_appended_recording_is_its_own_stretch(table, clean, go2, same):
 def test_uneven_clock_is_resampled_with_no_added_delay(seed, go2):
     time = np.cumsum(np.r_[0, np.random.default_rng(seed).uniform(0.002, 0.008, 2000)])
     angles = go2.column("home") + 0.3 * np.sin(3 * time)[:, None]
-    np.savez("log.npz", time=time, target=angles, position=angles)
+    np.savez("log.npz", time=time, target=angles, position=angles, joint_names=go2.names)
     (log,) = read_logs("log.npz", go2, kp=20, kd=1)
     grid = np.arange(len(log.target)) * log.dt
     np.testing.assert_allclose(log.position[:, 0], -0.1 + 0.3 * np.sin(3 * grid), atol=1e-4)
@@ -45,7 +45,7 @@ def test_uneven_clock_is_resampled_with_no_added_delay(seed, go2):
 
 
 @pytest.mark.parametrize(("column", "value"), [("target", 20.0), ("target", 2.146e9), ("kp", 0.0)])
-@pytest.mark.parametrize("gains", [{}, {"kp": 30}])
+@pytest.mark.parametrize("gains", [{}, {"kp": [20, 20, 40]}])
 def test_rows_with_a_motor_off_are_cut_out(column, value, gains, table, clean, go2):
     before, after = read(table.with_columns(during(1, 2, f"RL_calf/{column}", value)), go2, **gains)
     np.testing.assert_allclose(before.target, clean.target[:100])

@@ -1,17 +1,19 @@
 import os
 import sqlite3
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 import torch
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from sinew.conf.errors import UserError
 from sinew.conf.robot import load_robot
 from sinew.datamodules.logs.read import read_logs
+from sinew.datamodules.logs.write import write_log
 
 SDK = [3, 4, 5, 0, 1, 2, 9, 10, 11, 6, 7, 8]  # FR, FL, RR, RL; its own inverse
 EPOCH = 1_760_000_000
@@ -70,7 +72,7 @@ def test_sparse_plotjuggler_export_is_put_in_policy_order(clean, go2, same):
     same(read_logs("log.csv", go2), clean, 1e-6)
 
 
-def test_numbered_columns_are_read_only_where_there_is_one_joint_order(clean, go2, same):
+def test_numbered_columns_need_a_time(clean, go2, same):
     blocks = {"joint_pos": clean.position, "joint_pos_target": clean.target, "joint_vel": clean.velocity}
     table = pl.DataFrame({f"{name}_{j}": values[:, j] for name, values in blocks.items() for j in range(12)})
     one_order = load_robot("go2")
@@ -80,8 +82,36 @@ def test_numbered_columns_are_read_only_where_there_is_one_joint_order(clean, go
         read_logs("motor.csv", one_order)
     table.with_columns(time=np.arange(400) * 0.01).write_csv("motor.csv")
     same(read_logs("motor.csv", one_order, kp=[20, 20, 40], kd=[1, 1, 2]), clean)
-    with pytest.raises(UserError, match="does not say which of go2's joints"):
-        read_logs("motor.csv", go2)
+    same(read_logs("motor.csv", go2, kp=[20, 20, 40], kd=[1, 1, 2]), clean)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "cp1252"])
+def test_text_is_read_in_the_encodings_that_excel_saves(encoding, table, clean, go2, same):
+    Path("log.txt").write_text("Prüfstand 2\r\n" + table.write_csv(separator="\t"), encoding=encoding)
+    same(read_logs("log.txt", go2), clean)
+
+
+def test_a_workbook_in_a_folder_is_read(table, clean, go2, same):
+    table.write_excel("log.xlsx")
+    same(read_logs(".", go2), clean, 1e-8)
+
+
+def test_arrays_that_end_unevenly_are_cut_to_the_shortest(table, clean, go2):
+    np.savez(
+        "log.npz", time=table["time"], target=clean.target[:-1], position=clean.position[:-3], kp=clean.kp, kd=clean.kd
+    )
+    np.savez("columns.npz", **{column.name: column[: 397 + i % 3] for i, column in enumerate(table)})
+    for name in ("log.npz", "columns.npz"):
+        np.testing.assert_allclose(read_logs(name, go2)[0].target, clean.target[:397])
+
+
+def test_a_joint_name_is_no_formula_in_a_written_log(clean, go2, same, tmp_path):
+    Path("odd.xml").write_text(Path(go2.mjcf).read_text().replace("FL_thigh_joint", "=1+1 é"))
+    odd = replace(go2, mjcf=str(tmp_path / "odd.xml"), motors=[])
+    odd.joints = {name.replace("FL_thigh_joint", "=1+1 é"): joint for name, joint in go2.joints.items()}
+    write_log(Path("log.csv"), clean, odd)
+    assert "'=1+1 é/target" in pl.read_csv("log.csv").columns
+    same(read_logs("log.csv", odd), clean)
 
 
 def test_npz_is_matched_by_name_or_in_the_hardware_order(table, clean, go2, same):
@@ -147,11 +177,14 @@ def test_broken_file_is_refused_by_name(suffix, size, go2):
 
 
 @pytest.mark.parametrize("storage", list(StoragePlugin))
-@pytest.mark.parametrize("stamped", [True, False])
-def test_joint_state_pair_is_matched_by_name(storage, stamped, clean, go2, same):
+@pytest.mark.parametrize(("stamped", "compression"), [(True, None), (False, None), (True, "FILE"), (True, "MESSAGE")])
+def test_joint_state_pair_is_matched_by_name(storage, stamped, compression, clean, go2, same):
     store, kind = get_typestore(Stores.ROS2_HUMBLE), "sensor_msgs/msg/JointState"
     random = np.random.default_rng(0)
-    with Writer("bag", version=9, storage_plugin=storage) as bag:
+    bag = Writer("bag", version=9, storage_plugin=storage)
+    if compression:
+        bag.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
+    with bag:
         state, command = (bag.add_connection(t, kind, typestore=store) for t in ("/joint_states", "/joint_commands"))
         for row in range(400):
             now = EPOCH * 10**9 + row * 10**7

@@ -43,7 +43,7 @@ def test_plain_adapt_wins_back_tracking_across_a_resume_and_keeps_the_frozen_wei
 
 @pytest.mark.parametrize("method", ["paper", "residual_sac"])
 def test_a_run_that_ruins_the_policy_says_so(capsys, method):
-    cli.run("adapt", [*QUICK, f"method={method}", "steps=300", "ppo.lr=0.1", "sac.updates=8"])
+    cli.run("adapt", [*QUICK, f"method={method}", "steps=300", "ppo.lr=0.1", *["sac.updates=8"] * ("sac" in method)])
     assert summary()["worse"]
     assert "worse than the one that was given" in capsys.readouterr().err
     assert torch.load("run/checkpoints/last.ckpt", weights_only=True)["steps"] == 300

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import mujoco
@@ -60,6 +61,21 @@ def test_logs_of_a_robot_on_its_back_are_refused_before_anything_is_written(go2,
     with pytest.raises(UserError, match=r"tilt=\[3.14,0\]"):
         run("train-rs", ["robot=go2", "logs=log.csv", "out=fit"])
     assert not Path("fit").exists()
+
+
+def test_a_fit_that_is_no_true_model_is_no_result(go2, go2_log):
+    write_log(Path("log.csv"), replace(go2_log, target=np.roll(go2_log.target, -round(0.07 / go2_log.dt), 0)), go2)
+    with pytest.raises(UserError, match="not a true model"):
+        run("train-rs", ["robot=go2", "logs=log.csv", "method=calibrate", "out=fit"])
+    assert Path("fit/report/index.html").is_file() and not Path("fit/rs.pt").exists()
+    with pytest.raises(UserError, match="gave no true model"):
+        load_rs("fit", go2)
+
+
+def test_a_kd_that_the_logs_contradict_is_refused(go2, go2_log):
+    write_log(Path("log.csv"), go2_log, go2)
+    with pytest.raises(UserError, match="do not bear out kd="):
+        run("train-rs", ["robot=go2", "logs=log.csv", "kd=3", "out=fit"])
 
 
 def test_an_interrupted_collect_keeps_what_it_recorded(x02, monkeypatch):

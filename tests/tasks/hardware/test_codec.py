@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from sinew.conf.errors import UserError
-from sinew.conf.robot import find_link, load_robot
+from sinew.conf.robot import link_owner, load_robot
 from sinew.tasks.hardware.guard import Guard
 from sinew.tasks.hardware.link import LinkedRobot, Stopped
 from sinew.tasks.robots.plant import Plant
@@ -32,12 +32,13 @@ class Plain(Codec):
 def test_a_biped_with_its_own_codec_is_moved_guarded_and_stopped(x02):
     Path("my_link.py").write_text(CODEC)
     link = {"name": "biped", "codec": "my_link:Plain", "damping": 7, "collapsed": 0.3}
+    link |= {"max_kp": 200, "max_kd": 10, "hot": 80}
     link |= {key: [0] * 10 for key in ("folded", "stand_kp", "stand_kd")}
     Path("mine.yaml").write_text(yaml.safe_dump(asdict(x02) | {"motors": x02.names, "link": link}, sort_keys=False))
     robot = load_robot("mine.yaml")
-    assert find_link("biped", robot).damping == 7
+    assert link_owner("biped", robot).link.damping == 7
     with pytest.raises(UserError, match="source=go2 drives 12 motors"):
-        find_link("go2", robot)
+        link_owner("go2", robot)
     plant, guard, pressed, sent = Plant(robot, fixed_base=True), Guard(robot, 0.08, hanging=True), [False], []
 
     def exchange(order):

@@ -6,9 +6,12 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from threading import Event, Thread
 
+import psutil
 import pytest
 from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
@@ -122,8 +125,11 @@ def test_an_exception_ends_in_damping(mock):
     assert mock.until(damping)
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_a_program_that_is_killed_or_ignores_ctrl_c_leaves_the_robot_in_damping(mock, number):
+@pytest.mark.parametrize(
+    ("victim", "number"),
+    [("command", signal.SIGINT), *product(("command", "driver", "watchdog"), (signal.SIGKILL, signal.SIGSTOP))],
+)
+def test_whichever_process_is_killed_or_stopped_the_robot_is_left_in_damping(mock, victim, number):
     program = f"""if True:
         import signal, time
         from sinew.conf.connection import Connection
@@ -133,13 +139,17 @@ def test_a_program_that_is_killed_or_ignores_ctrl_c_leaves_the_robot_in_damping(
         with connect({LINK!r}, load_robot("go2"), hanging=True):
             time.sleep(200)
     """
-    with subprocess.Popen([sys.executable, "-c", program]) as process:
+    with psutil.Popen([sys.executable, "-c", program]) as command:
         try:
             assert mock.until(lambda motor: motor.kp > 0)
-            process.send_signal(number)
+            spawned = [child for child in command.children() if "spawn_main" in " ".join(child.cmdline())]
+            driver, watchdog = sorted(spawned, key=lambda child: os.getsid(child.pid) == child.pid)
+            {"command": command, "driver": driver, "watchdog": watchdog}[victim].send_signal(number)
             assert mock.until(damping)
         finally:
-            process.kill()
+            for one in (*command.children(), command):
+                with suppress(psutil.NoSuchProcess):
+                    one.kill()
 
 
 def test_serve_robot_stands_up_under_the_link_and_is_seen_by_its_tracker():

@@ -12,6 +12,7 @@ from sinew.tasks.hardware.link import LinkedRobot, Stopped
 from sinew.tasks.hardware.session import wait_for_person
 from sinew.tasks.policies.runner import Runner
 from sinew.tasks.robots.plant import roll_pitch_yaw
+from sinew.tasks.rs.excite import shake
 
 GO2 = load_robot("go2")
 HOME = np.array(GO2.column("home"))
@@ -63,7 +64,7 @@ def test_nothing_is_sent_before_the_first_target():
 
 
 def test_the_front_left_hip_is_motor_three():
-    message = walking(HOME + 0.1 * (np.array(GO2.names) == "FL_hip_joint")).command(0)
+    message = walking(HOME + 0.1 * (np.array(GO2.names) == "FL_hip_joint")).command(0).message
     assert message["motor_cmd"]["q"][:6] == pytest.approx([0.1, 0.9, -1.8, 0, 0.9, -1.8])
     assert (*message["head"], message["level_flag"], message["crc"]) == (0xFE, 0xEF, 0xFF, checksum(message))
 
@@ -196,3 +197,43 @@ def test_odometry_follows_a_walking_robot_and_does_not_creep_when_it_stands(shar
     assert np.linalg.norm(np.mean(errors[-50:], 0)) < 0.004
     assert np.linalg.norm(simulated.plant.position[:2]) > 2
     assert np.linalg.norm((go2.position - simulated.plant.position - start)[:2]) < go2.drift
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [("temperature", lambda _: 81, "reached 80"), ("mode", lambda _: 0, "dropped out"), ("lost", int, "dropped out")],
+)
+def test_a_hot_or_silent_motor_has_the_robot_lie_down(field, value, cause, capsys):
+    go2, simulated = standing()
+    go2.reset()
+    healthy = simulated.state
+
+    def ailing():
+        message = healthy()
+        message["motor_state"][field][0] = value(1000 * simulated.time)
+        return message
+
+    simulated.state = ailing
+    with pytest.raises(Stopped, match=f"FR_hip has {cause}"):
+        for _ in range(50):
+            go2.step(HOME, 0.02)
+    assert "Warning" in capsys.readouterr().err and not simulated.driven
+    assert go2.read().joint_pos == pytest.approx(go2.folded, abs=0.15)
+
+
+def test_a_robot_that_should_hang_and_is_on_the_floor_is_stopped_and_one_that_hangs_is_not():
+    def shaken(hanging):
+        lockstep = Lockstep(Guard(GO2, 0.08, hanging=True), SimulatedGo2(GO2, hanging=hanging))
+        go2 = LinkedRobot(GO2, lockstep, wait_for_person, hanging=True)
+        go2.reset()
+        return list(shake(go2, GO2, 8, 1.0, seed=0))
+
+    assert len(shaken(hanging=True)) == 800
+    with pytest.raises(Stopped, match="on the floor"):
+        shaken(hanging=False)
+
+
+def test_gains_past_the_links_limits_are_never_sent():
+    guard = walking()
+    guard.accept(Order(0.02, HOME, 10 * KP, KD), 0)
+    assert damps(guard.command(0)) and "stiffness" in guard.stop

@@ -21,14 +21,14 @@ from sinew.tasks.rs.reference import Replay
 PERIOD = 0.01
 
 
-def hanging(robot, gravity=0.0, rs=None, **ranges):
+def hanging(robot, gravity=0.0, rs=None, engine=None, **ranges):
     """One robot with its base held, and nothing but its motors."""
     gains = {"kp": robot.column("kp"), "kd": robot.column("kd")}
     group = ObservationGroupCfg()
     group.action = ObservationTermCfg(func=observations.last_action)
     cfg = MaskedEnvCfg(
         robot=robot,
-        sim=simulation_cfg(PERIOD, 5),
+        sim=simulation_cfg(PERIOD, 5, engine=engine),
         scene=scene_cfg(robot, 1, fixed_base=True),
         decimation=1,
         episode_length_s=100,
@@ -99,6 +99,17 @@ def test_the_motors_move_in_an_rs_model_as_the_plain_mujoco_replay_does_also_at_
         cut([JointLog("made up", PERIOD, home + actions, still, 0 * still, *gains)]), replace(rs, policy=None)
     )
     assert np.abs(plain - expected).max() > 0.01
+
+
+@pytest.mark.parametrize("engine", ["cpu", "warp"])
+def test_a_motor_at_full_demand_loses_its_torque_as_it_nears_its_top_speed(engine, x02):
+    with hanging(x02, engine=engine) as env:
+        env.reset()
+        motors, asset = env.action_manager.get_term("joint_pos"), env.scene["robot"]
+        asset.write_joint_armature_to_sim_index(armature=torch.full((1, 10), 1000.0))  # which keeps the speeds
+        asset.write_joint_velocity_to_sim_index(velocity=torch.tensor([[4.0, 0, 0, 15, 12, -12, 0, 0, 0, 7.5]]))
+        hold(env, [50.0] * 10, 1)
+        assert_close(motors.drive.torque[0], torch.tensor([30.0, 45, 45, 30, 0, 30, 45, 45, 60, 15]), atol=0.05, rtol=0)
 
 
 def test_a_delay_shares_each_substep_between_the_targets_in_force():

@@ -1,0 +1,57 @@
+"""Every setting is honoured or refused."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pytest
+
+from sinew.conf.adapt import Adapt
+from sinew.conf.errors import UserError
+from sinew.conf.files import write_yaml
+from sinew.conf.loco import TrainLoco
+from sinew.conf.refine import TrainRs
+from sinew.conf.settings import parse
+from sinew.conf.sweep import Sweep
+from sinew.tasks.rs.model import load_rs
+
+
+@pytest.mark.parametrize(
+    ("schema", "keys", "cause"),
+    [
+        *((TrainLoco, f"task=a:B {key}", "no effect") for key in ("robot=go2", "rs=x02-rs", "rewards.tilt=-1")),
+        (TrainLoco, "robot=go2 shaping.step_height=0.2", "terrain=flat"),
+        (TrainLoco, "method=ppo network.latent=4", "no encoder"),
+        (TrainRs, "method=calibrate rounds=3", "no effect"),
+        (Adapt, "ppo.lr=0.1", "method=shoes does not read it"),
+        (Adapt, "method=paper shoes.risk=2", "method=paper does not read it"),
+        (TrainLoco, "ppo.envs=1e7", "65,536"),
+        (TrainLoco, "ppo.envs=60000 ppo.rollout=100", "2,097,152"),
+        (TrainLoco, "gpus=0 ppo.envs=65536 network.taps=[] network.history=500", "GB of memory"),
+        (TrainLoco, "gpus=0 workers=1000", "for each core"),
+        (TrainLoco, "network.actor=[100000]", "4,096"),
+        (TrainLoco, "randomise.friction=[-1,1]", "at least 0"),
+        (TrainLoco, "commands.kinds=[0,0,0,0,0]", "above zero"),
+        (Sweep, "seeds=1e9", "1,000"),
+        (Sweep, "seeds=600 method=ppo,iwm", "1,200 runs"),
+    ],
+)
+def test_refused(schema, keys, cause):
+    with pytest.raises(UserError, match=cause):
+        parse(schema, keys.split())
+
+
+def test_the_c_engine_is_refused_on_a_gpu(monkeypatch):
+    monkeypatch.setattr("sinew.conf.training.count_gpus", lambda: 1)
+    with pytest.raises(UserError, match="gpus=0"):
+        parse(TrainLoco, ["physics.engine=cpu"])
+
+
+def test_a_name_is_a_label(x02):
+    x02 = replace(x02, name="strider")
+    write_yaml(Path("copy.yaml"), asdict(x02))
+    copy, shipped = (parse(TrainLoco, [f"robot={name}"]).to_config() for name in ("copy.yaml", "x02"))
+    assert copy | {"robot": "x02"} == shipped
+    assert load_rs("x02-rs", x02).robot == "x02"
+    Path("taller.xml").write_text(Path(x02.mjcf).read_text().replace('pos="0 0 -0.', 'pos="0 0 -1.'))
+    with pytest.raises(UserError, match="cm from where"):
+        load_rs("x02-rs", replace(x02, name="x02", mjcf="taller.xml"))
