@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from sinew.conf.checkpoints import load_checkpoint
 from sinew.conf.files import read_yaml
 from sinew.conf.runs import SHIPPED, read_rows, run_robot
-from sinew.conf.settings import flatten, parse
+from sinew.conf.settings import build, flatten, parse
 from sinew.launchers.cli import COMMANDS, run
 from sinew.launchers.reports import adaptation
 from sinew.tasks.evaluation import parity
@@ -77,11 +77,14 @@ def test_a_stored_rs_model_loads_from_its_run_or_its_checkpoint_and_is_trained_i
 
 
 @pytest.mark.parametrize("folder", [*sorted(STORED.glob("*/")), *sorted(SHIPPED.iterdir())], ids=lambda path: path.name)
-def test_every_key_of_the_first_release_can_still_be_typed(folder):
+def test_every_key_of_the_first_release_that_has_an_effect_can_still_be_typed(folder):
     config = read_yaml(folder / "config.yaml")
-    keys = {key: value for key, value in flatten(config).items() if value is not None and key != "logs"}
+    schema = resolve_name(f"sinew.conf.{COMMANDS[config['command']].schema}")
+    idle = (*(f"{group}." for group in build(schema, config).unused()), "logs.")
+    keys = {key: value for key, value in flatten(config).items() if value is not None}
+    keys = {key: value for key, value in keys.items() if not f"{key}.".startswith(idle)}
     overrides = [f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in keys.items()]
-    now = flatten(parse(resolve_name(f"sinew.conf.{COMMANDS[config['command']].schema}"), overrides).to_config())
+    now = flatten(parse(schema, overrides).to_config())
     for key, value in keys.items():
         assert now.get(key, now.get(f"observations.{key.removeprefix('noise.')}.noise")) == value
 
@@ -103,7 +106,8 @@ def test_every_key_of_the_first_release_can_still_be_typed(folder):
         "play run=x02 course=stairs command=[0.3,0,0] seconds=3 live=true",
         "serve-robot interface=lo domain=1 shoe=flat hang=true tracker=/mocap seconds=5",
         "sweep command=adapt seeds=6 video=false parallel=1",
-        "sweep ROBOT=go2 METHOD=eiwm,iwm,ppo SEEDS=3 seed=4,7",
+        "sweep ROBOT=go2 METHOD=eiwm,iwm,ppo SEEDS=3",
+        "sweep ROBOT=go2 seed=4,7",
         "export run=go2 out=there",
         "ui port=5001",
     ],

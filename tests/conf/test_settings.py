@@ -81,7 +81,7 @@ def test_a_robot_four_times_as_tall_takes_strides_twice_as_long_in_time():
 
 
 def test_your_biped_keeps_its_period_and_the_presets_horizons_in_seconds():
-    entries = asdict(load_robot("x02")) | {"name": "mine", "period": 0.01, "rs": None}
+    entries = asdict(load_robot("x02")) | {"name": "mine", "height": 0.85, "period": 0.01, "rs": None}
     Path("mine.yaml").write_text(yaml.safe_dump(entries, sort_keys=False))
     tuned, mine = parse(TrainLoco, ["preset=cpu"]), parse(TrainLoco, ["preset=cpu", "robot=mine.yaml"])
     assert (tuned.control.period, mine.control.period, mine.control.cruise) == (0.02, None, tuned.control.cruise)

@@ -32,7 +32,8 @@ def test_appended_recording_is_its_own_stretch(table, clean, go2, same):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_uneven_clock_is_resampled_with_no_added_delay(seed, go2):
+def test_uneven_clock_is_resampled_with_no_added_delay(seed, go2, monkeypatch):
+    monkeypatch.setattr("sinew.datamodules.logs.statics.Statics.check", lambda _: None)  # these legs weigh nothing
     time = np.cumsum(np.r_[0, np.random.default_rng(seed).uniform(0.002, 0.008, 2000)])
     angles = go2.column("home") + 0.3 * np.sin(3 * time)[:, None]
     np.savez("log.npz", time=time, target=angles, position=angles, joint_names=go2.names)

@@ -31,6 +31,7 @@ def glide(trial, speed, seconds=None, start=0.0, **rows):
         "velocity": np.tile([speed, 0, 0], (len(time), 1)),
         "foot_axes": np.tile(np.eye(3).ravel(), (len(time), 2, 1)),
         "contact": np.ones((len(time), 2), bool),
+        "at_limits": np.zeros((len(time), 2), bool),
         **{name: make(time) for name, make in rows.items()},
     }
     return Trace(trial, PERIOD, seconds is not None, False, np.array([qpos[-1, 0] + speed * PERIOD, 0, 0]), columns)

@@ -77,7 +77,7 @@ def test_the_front_left_hip_is_motor_three():
         (lambda: state(pose=np.tile([0, 1.36, -2.72], 4) + np.tile([0.5, 0, 0, -0.5, 0, 0], 2) * 2), 0, TICK),
         (lambda: None, 0.06, 0.09),
         (lambda: state(speed=np.nan), 0.06, 0.09),
-        (lambda: state(quat=(np.cos(0.49), 0, np.sin(0.49), 0), keys=0x0200), 1.0, 1.03),
+        (lambda: state(quat=(np.cos(0.49), 0, np.sin(0.49), 0), keys=0x0200), 0.16, 0.18),
     ],
     ids=["tilt", "remote", "collapse", "silence", "garbage", "no fault but an abandoned target"],
 )
@@ -95,7 +95,9 @@ def test_a_non_finite_action_never_reaches_the_motors():
 
 
 def test_a_silent_tracker_stops_the_robot():
-    assert 0.2 < first_damping(walking(tracked=True), state) < 0.25
+    guard = walking(tracked=True)
+    guard.accept(Order(0.02, HOME, KP, KD, steady=True), 0)
+    assert 0.2 < first_damping(guard, state) < 0.25
 
 
 def test_a_steady_pose_is_held_for_any_time_and_through_a_stall_of_the_link():
@@ -217,8 +219,10 @@ def test_a_hot_or_silent_motor_has_the_robot_lie_down(field, value, cause, capsy
     with pytest.raises(Stopped, match=f"FR_hip has {cause}"):
         for _ in range(50):
             go2.step(HOME, 0.02)
-    assert "Warning" in capsys.readouterr().err and not simulated.driven
+    assert "Warning" in capsys.readouterr().err
     assert go2.read().joint_pos == pytest.approx(go2.folded, abs=0.15)
+    go2.damp(0.01)  # the next command that goes out
+    assert not simulated.driven
 
 
 def test_a_robot_that_should_hang_and_is_on_the_floor_is_stopped_and_one_that_hangs_is_not():

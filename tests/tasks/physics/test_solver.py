@@ -99,7 +99,7 @@ def test_each_world_moves_as_plain_mujoco_with_that_worlds_parameters(velocity_t
 
 def test_mujoco_warp_prints_nothing_and_dropped_contacts_are_reported(velocity_task, capfd):
     with velocity_task(
-        "robot=go2", "ppo.envs=2", "physics.engine=warp", "physics.collide=all", "physics.contacts=4"
+        "robot=go2", "ppo.envs=2", "physics.engine=warp", "physics.collide=all", "physics.contacts=2"
     ) as task:
         source = task.make_source()
         source.reset()
