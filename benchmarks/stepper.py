@@ -18,9 +18,16 @@ from sinew.conf.loco import TrainLoco
 from sinew.conf.settings import parse
 from sinew.datamodules.velocity import VelocityDataModule
 from sinew.lightning_modules.loco.module import Loco
+from sinew.tasks.capture.captured import Captured
 
 WINDOW = 5  # control steps that are replayed at a time: without feedback, longer would end in a fall
 SETTLE = {"cpu": 30, "warp": 10}  # control steps, for the robots to land and set off
+
+
+def _clock() -> float:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return perf_counter()
 
 
 class Timed:
@@ -28,9 +35,9 @@ class Timed:
         self.function, self.seconds = function, 0.0
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        began = perf_counter()
+        began = _clock()
         result = self.function(*arguments, **options)
-        self.seconds += perf_counter() - began
+        self.seconds += _clock() - began
         return result
 
 
@@ -61,14 +68,22 @@ class Replay:
 
 @torch.no_grad()
 def rates(settings: TrainLoco, seconds: float) -> Row:
-    data, engine = VelocityDataModule(settings), settings.physics.engine or "cpu"
-    env, source, module = data.env, data.make_source(), Loco(settings, data.layout)
+    data = VelocityDataModule(settings)
+    env, source, module = data.env, data.make_source(), Loco(settings, data.layout).to(data.env.device)
+    engine = settings.physics.engine or ("warp" if settings.gpus else "cpu")
     torch.set_num_threads(1)  # as in training: the solver has taken its own count, and the cores are its
-    observation = source.reset()
+    # Training replays the task's step together with the policy. Here it is replayed alone, so that it can be timed.
+    action, own_step = torch.zeros(env.num_envs, data.layout.actions, device=env.device), env.step
+    step = Timed(Captured(lambda: own_step(action), env.device, "A step"))
+
+    def timed_step(chosen: torch.Tensor) -> Any:
+        action.copy_(chosen)
+        return step()
+
+    env.step, observation = timed_step, source.reset()
     for _ in range(SETTLE[engine]):
         observation = source.step(module.act(observation)["action"]).observation
-    replay = Replay(NewtonManager._solver) if engine == "cpu" else None
-    env.step = step = Timed(env.step)
+    replay, step.seconds = Replay(NewtonManager._solver) if engine == "cpu" else None, 0.0
     steps = 0
     while step.seconds <= seconds:
         for _ in range(WINDOW):

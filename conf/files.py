@@ -15,11 +15,11 @@ from sinew.conf.errors import UserError
 CONF = Path(__file__).parent
 
 
-class Loader(yaml.SafeLoader):
+class Loader(yaml.CSafeLoader):
     """Reads 3e-4 as a number, which YAML 1.1 takes for text."""
 
 
-class Dumper(yaml.SafeDumper):
+class Dumper(yaml.CSafeDumper):
     """Quotes the text that `Loader` would take for a number."""
 
 

@@ -191,6 +191,10 @@ class TrainLoco(Training):
     def has_own_terms(self) -> bool:
         return any(term.func for term in self.rewards.values()) or any(t.func for t in self.observations.values())
 
+    @property
+    def is_self_contained(self) -> bool:
+        return super().is_self_contained and not self.task
+
     def period(self, robot: Robot) -> float:
         """Seconds between actions."""
         return self.control.period or robot.period

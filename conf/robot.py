@@ -1,5 +1,6 @@
 """A robot is data: one MJCF, and one YAML that this module reads."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -98,6 +99,9 @@ class Robot:
         return [getattr(joint, key) for joint in self.joints.values()]
 
 
+_built: dict[str, Robot] = {}  # by content, since OmegaConf takes a twentieth of a second over each
+
+
 def shipped_robots() -> dict[str, Path]:
     return {path.stem: path for path in (CONF / "robots").glob("*.yaml")}
 
@@ -112,7 +116,9 @@ def load_robot(name: str) -> Robot:
         raise UserError(f"robot= takes a robot YAML. Make one with: sinew new-robot {name}")
     layer = read_yaml(path)
     try:
-        robot = build(Robot, layer)
+        if repr(layer) not in _built:
+            _built[repr(layer)] = build(Robot, layer)
+        robot = deepcopy(_built[repr(layer)])
         robot.mjcf = str((path.parent / robot.mjcf).resolve())
         _check(robot)
     except UserError as error:

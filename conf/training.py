@@ -182,6 +182,15 @@ class Training(Settings):
     def processes(self) -> int:
         return self.gpus or self.workers or 1
 
+    @property
+    def uses_ray(self) -> bool:
+        return self.processes > 1 or bool(os.environ.get("RAY_ADDRESS"))
+
+    @property
+    def is_self_contained(self) -> bool:
+        """Whether only Sinew's code runs, and in one process on the CPU."""
+        return not (self.references() or self.uses_ray or self.gpus)
+
     def worker_seed(self, rank: int, steps: int = 0) -> int:
         """Differs between workers, and between the stretches of a run that is resumed after `steps`."""
         from numpy.random import SeedSequence  # a mistyped key should not wait for NumPy

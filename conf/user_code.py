@@ -89,3 +89,8 @@ def _imported() -> dict[str, tuple[Path, Path]]:
             if file.removesuffix(f"/{path}") in roots:
                 found[name] = Path(file), Path(path)
     return found
+
+
+def is_sinews(code: Any) -> bool:
+    """Whether a function, a class or an instance is of Sinew's own."""
+    return getattr(code, "__module__", "").startswith("sinew.")

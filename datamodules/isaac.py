@@ -1,19 +1,37 @@
 """Isaac Lab environments as sources of rollouts."""
 
 import warnings
+from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import torch
+from tensordict import TensorDict
 from torch import Tensor
 
 from sinew.conf.training import Training
+from sinew.conf.user_code import is_sinews
 from sinew.datamodules.rollouts import Observation, Pool, Rollouts, Source, Step
+from sinew.tasks.capture.captured import Captured, say_not_captured
+from sinew.tasks.capture.stages import if_any
+from sinew.tasks.mdp.env import MaskedEnv
 from sinew.tasks.physics.scene import close_env
 from sinew.tasks.physics.solver import count_overflows
 
 LIMIT = 1e4  # on observations and rewards, which are of order one unless the physics has blown up
 OVERFLOW = "MuJoCo-Warp had no room for some contacts or constraints, and dropped them. Raise physics.contacts."
+STEP = "A step"
+
+
+@runtime_checkable
+class Replayable(Protocol):
+    """A LightningModule whose `act` does the same for as long as its `phase` lasts."""
+
+    @property
+    def phase(self) -> Hashable: ...
+
+    @property
+    def may_be_changed(self) -> bool: ...
 
 
 class IsaacSource:
@@ -28,20 +46,23 @@ class IsaacSource:
         groups, _ = self.env.reset()
         if self.stagger:
             self.env.episode_length_buf.random_(int(self.env.max_episode_length))
-        return _observation(groups)
+        return self._observation(groups)
 
     def step(self, action: Tensor) -> Step:
         groups, reward, terminated, timed_out, extras = self.env.step(action)
         done = terminated | timed_out
-        observation = _observation(groups)
-        final = observation["critic"]
-        if "final_obs" in extras:  # popped, or it would linger into steps with no reset
-            final = torch.where(done[:, None], _critic(extras.pop("final_obs")), final)
+        observation = self._observation(groups)
+        final = observation["critic"].clone()
+        if before := extras.pop("final_obs", None):  # popped, or it would linger into steps with no reset
+            if_any(done, lambda: torch.where(done[:, None], self.critic_observation(before), final, out=final))
         sound = self.is_sound(reward)
         self.blowups += (~sound).sum()
         if self.env.cfg.is_finite_horizon:
             terminated = done
         return Step(observation, torch.where(sound, reward, 0.0), terminated | ~sound, done | ~sound, final)
+
+    def critic_observation(self, groups: Observation) -> Tensor:
+        return _bounded(groups.get("critic", groups["policy"]))
 
     def is_sound(self, reward: Tensor) -> Tensor:
         return reward.abs() < LIMIT
@@ -65,6 +86,9 @@ class IsaacSource:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.env.common_step_counter = state["counter"]
+
+    def _observation(self, groups: Observation) -> Observation:
+        return {"policy": _bounded(groups["policy"]), "critic": self.critic_observation(groups)}
 
 
 class IsaacDataModule(Rollouts):
@@ -95,20 +119,32 @@ class IsaacDataModule(Rollouts):
             if elsewhere or self.trainer.world_size > 1 or self.env._is_closed:
                 self.teardown(stage)
         self.source = self.make_source()
+        self.captured: dict[Hashable, Captured[Observation]] = {}  # the step, for each phase of the learner's
+        self.replayable = isinstance(self.env, MaskedEnv) and not self.env.resets_by_ids and not self.env.obstacles
+        if obstacles := getattr(self.env, "obstacles", None):
+            say_not_captured(STEP, ", ".join(f"{term} {cause}" for term, cause in obstacles.items()))
+
+    def collect(self) -> TensorDict:
+        rollout = super().collect()
+        if self.captured:
+            self.env.forget_cached()
+        return rollout
+
+    def stepper(self) -> Callable[[], Observation]:
+        module = self.trainer.lightning_module if self.trainer else None
+        if not (isinstance(module, Replayable) and self.replayable):
+            return self.step
+        if module.phase not in self.captured:
+            self.captured = {module.phase: Captured(self.step, self.env.device, STEP, check=self.env.has_own_terms)}
+        if module.may_be_changed or not is_sinews(self):
+            self.captured[module.phase].doubt()
+        return self.captured[module.phase]
 
     def teardown(self, stage: str) -> None:
         env = vars(self).pop("env", None)
         if env is not None and not env._is_closed:
             close_env()
-        self.observation = None
-
-
-def _observation(groups: dict[str, Tensor]) -> Observation:
-    return {"policy": _bounded(groups["policy"]), "critic": _critic(groups)}
-
-
-def _critic(groups: dict[str, Tensor]) -> Tensor:
-    return _bounded(groups.get("critic", groups["policy"]))
+        self.observation, self.captured = None, {}
 
 
 def _bounded(values: Tensor) -> Tensor:

@@ -61,31 +61,46 @@ class Rollouts(LightningDataModule):
 
     @torch.no_grad()
     def collect(self) -> TensorDict:
-        act: Any = self.act or self.trainer.lightning_module.act  # type: ignore[union-attr]
         start, threads = perf_counter(), torch.get_num_threads()
         torch.set_num_threads(1)  # idle OpenMP threads spin, and would take the cores from the physics
         try:
-            observation = self.observation or self.source.reset()
-            now, then = [], []
-            for _ in range(self.steps):
-                choice = act(observation)
-                step = self.source.step(choice["action"])
-                now.append(observation | choice)
-                flags = {"reward": step.reward, "terminated": step.terminated, "done": step.done}
-                then.append({"critic": step.final} | {key: value[:, None] for key, value in flags.items()})
-                observation = step.observation
+            self.observation = self.observation or {key: value.clone() for key, value in self.source.reset().items()}
+            step = self.stepper()
+            columns: dict[str, Tensor] = {}
+            for time in range(self.steps):
+                self._keep(self.observation, columns, time)
+                self._keep(step(), columns, time)
         finally:
             torch.set_num_threads(threads)
-        self.observation = observation
-        batch = _stack(now).set("next", _stack(then))
         self.metrics = self.source.end_rollout(self._pool) | {"time/rollout": perf_counter() - start}
-        return batch
+        return TensorDict(columns, columns["action"].shape[:2]).unflatten_keys()
+
+    def step(self) -> dict[str, Tensor]:
+        """Act on `observation` and replace it, in place. Gives the choice, and what came of it."""
+        assert self.observation
+        act: Any = self.act or self.trainer.lightning_module.act  # type: ignore[union-attr]
+        choice = act(self.observation)
+        step = self.source.step(choice["action"])
+        for key, value in self.observation.items():
+            value.copy_(step.observation[key])
+        flags = {"reward": step.reward, "terminated": step.terminated, "done": step.done}
+        return choice | {"next.critic": step.final} | {f"next.{key}": value[:, None] for key, value in flags.items()}
+
+    def stepper(self) -> Callable[[], dict[str, Tensor]]:
+        """What takes the next rollout's steps: `step`, or a replay of it."""
+        return self.step
 
     def state_dict(self) -> dict[str, Any]:
         return self.source.state_dict()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.source.load_state_dict(state_dict)
+
+    def _keep(self, row: dict[str, Tensor], columns: dict[str, Tensor], time: int) -> None:
+        for key, value in row.items():
+            if key not in columns:
+                columns[key] = value.new_empty(len(value), self.steps, *value.shape[1:])
+            columns[key][:, time] = value
 
     def _pool(self, values: Tensor) -> Tensor:
         return self.trainer.strategy.reduce(values, reduce_op="sum") if self.trainer else values
@@ -101,8 +116,3 @@ class _Loader:
 
     def __iter__(self) -> Iterator[TensorDict]:
         yield self.collect()
-
-
-def _stack(rows: list[dict[str, Tensor]]) -> TensorDict:
-    columns = {key: torch.stack([row[key] for row in rows], dim=1) for key in rows[0]}
-    return TensorDict(columns, next(iter(columns.values())).shape[:2])

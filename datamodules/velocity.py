@@ -10,6 +10,7 @@ from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import Robot, load_robot
 from sinew.datamodules.isaac import IsaacDataModule, IsaacSource
 from sinew.datamodules.rollouts import Observation, Pool, Step
+from sinew.tasks.capture.stages import if_any
 from sinew.tasks.physics.scene import start_env
 from sinew.tasks.velocity.checks import check_own_terms
 from sinew.tasks.velocity.env import VelocityEnv
@@ -47,7 +48,7 @@ class VelocityDataModule(IsaacDataModule):
                 raise
             hint = "Only the feet are sensed; physics.collide=all senses every body." * ("sensor_cfg" in str(error))
             raise UserError(f"Isaac Lab refused a term: {error}\n{hint}".strip()) from None
-        check_own_terms(env, self.settings)
+        check_own_terms(env)
         return env
 
     def make_source(self) -> "VelocitySource":
@@ -77,12 +78,16 @@ class VelocitySource(IsaacSource):
         frame = step.observation["policy"][:, None]
         self.newest.add_(1).remainder_(self.layout.history)
         self.frames.index_copy_(1, self.newest, frame)
-        if not self.env.has_work(step.done):
-            observation = self._present(step.observation)
-            return step._replace(observation=observation, final=observation["critic"])
-        torch.where(step.done[:, None, None], frame, self.frames, out=self.frames)  # as a runner does at its start
-        final = self.critic_mirror(step.final, self.layout.flip(step.final)) if self.layout.mirrored else step.final
-        return step._replace(observation=self._present(step.observation), final=final)
+
+        def restart() -> None:
+            torch.where(step.done[:, None, None], frame, self.frames, out=self.frames)  # as a runner does at its start
+
+        if_any(step.done, restart)
+        return step._replace(observation=self._present(step.observation))
+
+    def critic_observation(self, groups: Observation) -> Tensor:
+        critic = super().critic_observation(groups)
+        return self.critic_mirror(critic, self.layout.flip(critic)) if self.layout.mirrored else critic
 
     def is_sound(self, reward: Tensor) -> Tensor:
         return super().is_sound(reward) & ~self.env.state.lost
@@ -112,8 +117,7 @@ class VelocitySource(IsaacSource):
 
     def _present(self, observation: Observation) -> Observation:
         policy = self.frames.index_select(1, (self.newest - self.taps) % self.layout.history).flatten(1)
-        critic = observation["critic"]
         if self.layout.mirrored:
             self.flip.copy_(self.layout.flip(policy))
-            policy, critic = self.policy_mirror(policy, self.flip), self.critic_mirror(critic, self.flip)
-        return {"policy": policy, "critic": critic}
+            policy = self.policy_mirror(policy, self.flip)
+        return observation | {"policy": policy}

@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.settings import parse
+from sinew.conf.training import Training
 from sinew.launchers.help import describe
 from sinew.launchers.signals import Interrupted, interruptible
 
@@ -69,6 +70,8 @@ def run(name: str, overrides: list[str]) -> None:
         overrides = [f"{command.positional}={overrides[0]}", *overrides[1:]]
     settings = parse(schema, overrides)
     gc.set_threshold(200_000, 20, 100)  # the default has it walk the libraries' objects again and again as they load
+    if isinstance(settings, Training) and settings.is_self_contained and "torch" not in sys.modules:
+        resolve_name("sinew.launchers.imports:import_quickly")()
     resolve_name(f"sinew.launchers.commands.{command.function}:{command.function}")(settings)
 
 

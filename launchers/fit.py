@@ -1,6 +1,5 @@
 """A training run: its folder, its loggers and its checkpoints, whatever trains it and wherever."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -53,7 +52,7 @@ class Run:
             print(f"The budget is spent, after {self.steps:,} steps. A larger steps= or minutes= trains on.")
         else:
             with deferred() as self.stop, self.progress:
-                if settings.processes > 1 or os.environ.get("RAY_ADDRESS"):
+                if settings.uses_ray:
                     from sinew.launchers.cluster import train_on_ray  # Ray takes seconds to import
 
                     train_on_ray(build, self)

@@ -50,7 +50,6 @@ class FreezeGarbage(Callback):
     """Keeps each full collection from walking the libraries' million objects."""
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        gc.collect()
         gc.freeze()
 
 

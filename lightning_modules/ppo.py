@@ -1,11 +1,15 @@
 """PPO, once: TorchRL's `GAE` and `ClipPPOLoss` in a LightningModule. A batch is a rollout, and a step is its update."""
 
 import math
+from collections.abc import Callable, Hashable
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple, cast
 
 import torch
+from lightning import Callback
 from lightning.pytorch.core.optimizer import LightningOptimizer
+from lightning.pytorch.utilities.model_helpers import is_overridden
 from tensordict import TensorDict
 from tensordict.nn import ProbabilisticTensorDictModule, TensorDictModule
 from torch import Tensor, nn
@@ -14,13 +18,19 @@ from torchrl.objectives.value import GAE
 
 from sinew.conf.errors import UserError
 from sinew.conf.training import PpoSettings
+from sinew.conf.user_code import is_sinews
 from sinew.lightning_modules.budget import log_iteration
+from sinew.lightning_modules.gradients import backward
 from sinew.lightning_modules.learner import Learner
 from sinew.lightning_modules.networks import Normaliser
+from sinew.tasks.capture.captured import Captured, say_not_captured
 
 LOWEST_RATE, HIGHEST_RATE = 1e-5, 1e-2
 LOWEST_STD, HIGHEST_STD = 1e-3, 10.0
 UNIT_ENTROPY = 0.5 * math.log(2 * math.pi * math.e)  # of a Gaussian whose deviation is one
+ACTOR, CRITIC = range(2)  # the optimiser's first groups
+UPDATE = "An update"
+UPDATE_HOOKS = ("on_before_backward", "on_after_backward", "on_before_optimizer_step")  # which a replay would not call
 
 
 class Gaussian(torch.distributions.Independent):
@@ -33,6 +43,14 @@ class Estimators(NamedTuple):
 
     loss: ClipPPOLoss
     advantage: GAE
+
+
+class Update(NamedTuple):
+    """One step of descent, and the tensors that it reads."""
+
+    descend: Callable[[], dict[str, Tensor]]
+    minibatch: dict[str, Tensor]
+    old_std: Tensor
 
 
 class Ppo(Learner):
@@ -81,6 +99,17 @@ class Ppo(Learner):
     def warming_up(self) -> bool:
         return self.current_epoch < self.settings.warmup
 
+    @property
+    def phase(self) -> Hashable:
+        """Steps and updates are replayed for as long as this stays the same."""
+        return self.warming_up
+
+    @property
+    def may_be_changed(self) -> bool:
+        """Whether the user's code runs between iterations, and so might change a value that a replay has fixed."""
+        own = [code for code in (self, *self.trainer.callbacks) if not is_sinews(code)]  # type: ignore[attr-defined]
+        return any(not code.__module__.startswith(("lightning.", "ray.")) for code in own)
+
     def value(self, observation: Tensor) -> Tensor:
         with self._precision():
             return self.critic(observation).float()
@@ -102,33 +131,56 @@ class Ppo(Learner):
     def on_fit_start(self) -> None:
         for module in self.torchrl:
             module.to(self.device)
+        self.updates: dict[tuple[Hashable, int], Update] = {}  # by phase and size
+        self.rates = [torch.zeros((), device=self.device) for _ in self.trainer.optimizers[0].param_groups]
+        self.replayable = is_sinews(self)  # a subclass's `loss` may do anything
+        for callback in self.trainer.callbacks:  # type: ignore[attr-defined]
+            hooks = [hook for hook in UPDATE_HOOKS if is_overridden(hook, callback, Callback)]
+            if hooks and self.replayable:
+                self.replayable = False
+                say_not_captured(UPDATE, f"{type(callback).__name__} has the hook {hooks[0]}")
+
+    def on_fit_end(self) -> None:
+        self.updates = {}
 
     def training_step(self, rollout: TensorDict, _: int) -> dict[str, Any]:
-        start, settings = perf_counter(), self.settings
-        samples = self.prepare(rollout)
-        old_std = self.log_std.detach().exp()
+        start, metrics = perf_counter(), self.learn(rollout)
+        # The host waits for the device only here, once an iteration.
+        means = dict(zip(metrics, torch.stack(list(metrics.values())).tolist(), strict=True))
+        if broken := [key for key, value in means.items() if not math.isfinite(value)]:
+            raise UserError(f"Training stopped, since {', '.join(broken)} overflowed. The last checkpoint is sound.")
+        means["time/update"] = perf_counter() - start
+        log_iteration(self, means)
+        return means
+
+    def learn(self, rollout: TensorDict) -> dict[str, Tensor]:
+        """The update. Gives its metrics, averaged over the workers."""
+        samples, optimiser = self.prepare(rollout), cast(LightningOptimizer, self.optimizers())
+        self._hold_rates()
+        self._refresh_updates()
         records = []
-        for _epoch in range(settings.epochs):
+        for _epoch in range(self.settings.epochs):
             for rows in self.minibatches(len(samples["action"])):
-                batch = TensorDict({key: value.index_select(0, rows) for key, value in samples.items()}, [len(rows)])
-                records.append(self._descend(batch, old_std))
+                update = self._update_for(samples, len(rows))
+                for key, value in samples.items():
+                    torch.index_select(value, 0, rows, out=update.minibatch[key])
+                optimiser._on_before_step()  # these two count Lightning's global_step
+                record = update.descend()
+                optimiser._on_after_step()
+                records.append(torch.stack(list(record.values())))
         self._bound_std()
         # Only now, so that the update saw the inputs that the rollout did.
         for key in self.normalisers:
             self.normaliser(key).update(rollout[key].flatten(0, 1), self._average, self.trainer.world_size)
 
-        metrics = {key: torch.stack([record[key] for record in records]).mean() for key in records[0]}
+        metrics = dict(zip(record, torch.stack(records).mean(0), strict=True))
         metrics["reward/mean"] = rollout["next", "reward"].mean()
         metrics["episode/falls"] = rollout["next", "terminated"].float().mean()  # a step
         metrics["ppo/std"] = self.log_std.detach().exp().mean()
-        means = dict(zip(metrics, self._average(torch.stack(list(metrics.values()))).tolist(), strict=True))
-        if broken := [key for key, value in means.items() if not math.isfinite(value)]:
-            raise UserError(f"Training stopped, since {', '.join(broken)} overflowed. The last checkpoint is sound.")
+        metrics = dict(zip(metrics, self._average(torch.stack(list(metrics.values()))), strict=True))
         if not self.warming_up:
-            self._steer(means["ppo/kl"])
-        means |= {"ppo/lr": self.trainer.optimizers[0].param_groups[0]["lr"], "time/update": perf_counter() - start}
-        log_iteration(self, means)
-        return means
+            self._steer(metrics["ppo/kl"])
+        return metrics | {"ppo/lr": self.rates[0]}
 
     @torch.no_grad()
     def prepare(self, rollout: TensorDict) -> dict[str, Tensor]:
@@ -146,7 +198,30 @@ class Ppo(Learner):
     def minibatches(self, count: int) -> tuple[Tensor, ...]:
         return torch.randperm(count, device=self.device).tensor_split(min(count, self.settings.minibatches))
 
-    def _descend(self, batch: TensorDict, old_std: Tensor) -> dict[str, Tensor]:
+    def _hold_rates(self) -> None:
+        """A replay reads each rate from its tensor. A number from a checkpoint or a callback goes into that."""
+        for group, rate in zip(self.trainer.optimizers[0].param_groups, self.rates, strict=True):
+            group["lr"], group["capturable"] = rate.fill_(group["lr"]), rate.is_cuda
+
+    def _refresh_updates(self) -> None:
+        self.old_std = self.log_std.detach().exp()
+        self.updates = {key: update for key, update in self.updates.items() if key[0] == self.phase}
+        for update in self.updates.values():
+            update.old_std.copy_(self.old_std)
+            if isinstance(update.descend, Captured) and self.may_be_changed:
+                update.descend.doubt()
+
+    def _update_for(self, samples: dict[str, Tensor], rows: int) -> Update:
+        if (self.phase, rows) not in self.updates:
+            minibatch = {key: value.new_empty(rows, *value.shape[1:]) for key, value in samples.items()}
+            old_std = self.old_std.clone()
+            descend: Callable[[], dict[str, Tensor]] = partial(self._descend, minibatch, old_std)
+            descend = Captured(descend, self.device, UPDATE) if self.replayable else descend
+            self.updates[self.phase, rows] = Update(descend, minibatch, old_std)
+        return self.updates[self.phase, rows]
+
+    def _descend(self, minibatch: dict[str, Tensor], old_std: Tensor) -> dict[str, Tensor]:
+        batch = TensorDict(minibatch, minibatch["action"].shape[:1])
         old_loc, std = batch["loc"], self.log_std.exp()
         with self._precision():
             loc = self.mean(batch).float()
@@ -156,16 +231,14 @@ class Ppo(Learner):
         loss = self.loss(batch, losses)
         with torch.no_grad():
             kl = ((std / old_std).log() + (old_std**2 + (loc - old_loc).square().mean(0)) / (2 * std**2) - 0.5).sum()
-        optimiser = cast(LightningOptimizer, self.optimizers())
+        optimiser = self.trainer.optimizers[0]
         optimiser.zero_grad()
-        self.manual_backward(loss)
-        if self.warming_up:
-            self.actor.zero_grad()
-            self.log_std.grad = None
+        groups = [group["params"] for group in optimiser.param_groups[CRITIC if self.warming_up else ACTOR :]]
+        backward(self, loss, groups)
         # Apart, or the critic's large early gradients would shrink the actor's.
-        for group in optimiser.param_groups:
-            nn.utils.clip_grad_norm_(group["params"], self.settings.max_grad_norm, foreach=True)
-        optimiser.step()
+        for group in groups:
+            nn.utils.clip_grad_norm_(group, self.settings.max_grad_norm, foreach=True)
+        self.trainer.strategy.optimizer_step(optimiser, lambda: None)
         logged = {
             key.replace("loss_", "loss/"): value.detach() for key, value in losses.items() if key.startswith("loss_")
         }
@@ -177,16 +250,16 @@ class Ppo(Learner):
         ceiling = start + self.progress * (final - start) if final else HIGHEST_STD
         self.log_std.clamp_(math.log(LOWEST_STD), math.log(ceiling))
 
-    def _steer(self, kl: float) -> None:
+    def _steer(self, kl: Tensor) -> None:
         """Move the learning rate so that the next update changes the policy by about the target KL.
 
         Once an update and in proportion: the usual rule, 1.5 times each minibatch, swings the rate tenfold.
         """
         if (target := self.settings.kl) is not None:
             target *= ((self.settings.kl_final or target) / target) ** self.progress
-            factor = min(max((target / max(kl, 1e-12)) ** 0.4, 0.5), 1.5)
-            for group in self.trainer.optimizers[0].param_groups[: 1 if self.settings.critic_lr else 2]:
-                group["lr"] = min(max(group["lr"] * factor, LOWEST_RATE), HIGHEST_RATE)
+            factor = ((target / kl.clamp(min=1e-12)) ** 0.4).clamp(0.5, 1.5)
+            for rate in self.rates[: CRITIC if self.settings.critic_lr else CRITIC + 1]:
+                rate.mul_(factor).clamp_(LOWEST_RATE, HIGHEST_RATE)
 
     def _standardise(self, observation: Any) -> dict[str, Tensor]:
         keys = [key for key in ("policy", "critic") if key in observation]
@@ -200,4 +273,4 @@ class Ppo(Learner):
 
     def _precision(self) -> torch.autocast:
         native = self.device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.settings.bfloat16 and native)
+        return torch.autocast(self.device.type, torch.bfloat16, self.settings.bfloat16 and native, cache_enabled=False)

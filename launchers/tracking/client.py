@@ -23,6 +23,8 @@ PARENT = "SINEW_PARENT_RUN"  # an environment variable: the MLflow run that new 
 UNSENT = platformdirs.user_state_path("sinew") / "unsent"  # the ends of runs that their store has not been told of
 # Seconds that a command waits for the store. A local one always answers, but its first use builds its tables.
 SERVER_PATIENCE, LOCAL_PATIENCE = 10.0, 120.0
+# A third of MLflow's import would go to collecting garbage, and there is none yet.
+PROCESS = "import gc; gc.set_threshold(500_000); from sinew.launchers.tracking.process import main; main()"
 
 
 class MlflowRun:
@@ -39,7 +41,7 @@ class MlflowRun:
         self.opening = {"folder": str(folder), "uri": uri, "params": params, "parent": os.environ.get(PARENT)}
         # In its own session, so that it outlives a Ctrl-C or a kill, and records the end.
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sinew.launchers.tracking.process"],
+            [sys.executable, "-P", "-c", PROCESS],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -133,7 +133,4 @@ def main() -> None:
             attempt(message)
     if attempt(ending) or attempt(ending):
         unsent.unlink(missing_ok=True)
-
-
-if __name__ == "__main__":
-    main()
+    os._exit(0)  # the command waits for this process, and taking MLflow's modules apart would cost half a second

@@ -1,6 +1,6 @@
 """Explicit-implicit locomotion (RSR, section 4.2), and the paper's baselines as choices among its parts."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ from sinew.conf.runs import CONFIG, run_robot
 from sinew.conf.settings import Layer, as_settings, build
 from sinew.lightning_modules.loco.actor import Actor
 from sinew.lightning_modules.loco.cruise import Cruise
-from sinew.lightning_modules.loco.export import write_policy
 from sinew.lightning_modules.networks import Mlp
 from sinew.lightning_modules.ppo import Ppo
 from sinew.tasks.velocity.layout import Layout
@@ -56,6 +55,10 @@ class Loco(Ppo):
         """RMA's first phase, in which the actor is given the teacher's latent."""
         return self.actor.teacher is not None and self.progress < self.task.network.teacher_share
 
+    @property
+    def phase(self) -> Hashable:
+        return super().phase, self.taught
+
     def mean(self, batch: Any) -> Tensor:
         actor = self.actor
         self.codes = {"student": actor.encoder(batch["policy"])} if actor.encoder else {}
@@ -90,7 +93,7 @@ class Loco(Ppo):
         if actor.teacher:
             student, teacher = self.codes["student"].float(), self.codes["teacher"].float()
             losses["loss_student"] = nn.functional.mse_loss(student, teacher.detach())
-            # In the second phase only the encoder learns. DDP wants a gradient for every weight, even a zero.
+            # In the second phase only the encoder learns. The other weights' gradients are zero.
             return losses["loss_student"] + (total if self.taught else 0 * (total + teacher.sum()))
         return total
 
@@ -101,6 +104,8 @@ class Loco(Ppo):
 
     def export(self, folder: str | Path, robot: Robot | None = None) -> None:
         """Write the policy as it is now, in the layout of Unitree's runner."""
+        from sinew.lightning_modules.loco.export import write_policy  # the first step should not wait for ONNX
+
         on_cpu = Loco(self.task, self.layout)
         on_cpu.load_state_dict(self.state_dict())
         write_policy(on_cpu, robot or load_robot(self.task.robot), Path(folder))

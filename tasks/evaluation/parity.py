@@ -11,6 +11,7 @@ from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.tasks.evaluation.courses import Slots
 from sinew.tasks.evaluation.protocols import HOLD, SETTLE, crossings, mean_motion
+from sinew.tasks.evaluation.score import run_trials
 from sinew.tasks.evaluation.trial import Subject, Trial
 from sinew.tasks.policies.bundle import PolicyBundle
 
@@ -46,13 +47,14 @@ class Tracking:
 
 
 def track(subject: Subject) -> Tracking:
-    traces = [subject.run(Trial([(vx, vy, 0)], SETTLE + HOLD, seed)) for seed, (vx, vy) in enumerate(COMMANDS)]
+    trials = [Trial([(vx, vy, 0)], SETTLE + HOLD, seed) for seed, (vx, vy) in enumerate(COMMANDS)]
+    traces = run_trials(subject, trials)
     return Tracking(np.array([mean_motion(trace)[:2] for trace in traces]), sum(trace.fell for trace in traces))
 
 
 def cross_slots(subject: Subject) -> float:
     """The share of trials that end upright, a metre past the slotted surface."""
-    return float(np.mean([subject.run(trial).crossed for trial in crossings(Slots(), CROSSINGS)]))
+    return float(np.mean([trace.crossed for trace in run_trials(subject, crossings(Slots(), CROSSINGS))]))
 
 
 def walk_barefoot(policy: PolicyBundle, robot: Robot, name: str) -> Tracking:

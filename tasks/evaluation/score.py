@@ -1,16 +1,28 @@
 """Scores an exported policy on the protocols."""
 
+import math
+import os
+import signal
+import sys
+import warnings
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from itertools import batched, chain, islice
+from multiprocessing import get_context, parent_process
 from pathlib import Path
+from threading import Thread
 
 from joblib import Parallel, cpu_count, delayed
 
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.robot import Robot
 from sinew.tasks.evaluation.protocols import PROTOCOLS, Metrics
-from sinew.tasks.evaluation.trial import Subject, Trace
+from sinew.tasks.evaluation.trial import Subject, Trace, Trial
+from sinew.tasks.policies.runner import Runner
 
 MOST_WORKERS = 8  # more take longer to start than they save
+TOGETHER = 20  # trials
 
 
 def score(policy: Path, robot: Robot, plant: str | None = None, protocols: list[str] | None = None) -> Metrics:
@@ -22,8 +34,38 @@ def run_protocols(subject: Subject, names: Sequence[str]) -> dict[str, list[Trac
     for name in names:
         if name not in PROTOCOLS:
             raise UserError(f"There is no protocol '{name}'. {nearest(name, PROTOCOLS)}")
-    with Parallel(min(cpu_count(), MOST_WORKERS)) as parallel:
-        return {name: parallel(map(delayed(subject.run), PROTOCOLS[name].trials)) for name in names}
+    trials = [trial for name in names for trial in PROTOCOLS[name].trials]
+    traces = iter(run_trials(subject, trials))
+    return {name: list(islice(traces, len(PROTOCOLS[name].trials))) for name in names}
+
+
+def run_trials(subject: Subject, trials: Sequence[Trial]) -> list[Trace]:
+    workers = min(cpu_count(), MOST_WORKERS)
+    if Runner(subject.policy, subject.robot).task_terms:  # a process has one Isaac Lab, which measures those
+        return Parallel(workers)(map(delayed(subject.run), trials))
+    lots = list(batched(trials, min(TOGETHER, math.ceil(len(trials) / workers))))
+    if "torch" in sys.modules or workers == 1:  # a trainer has threads, which make it unsafe to fork
+        return list(chain.from_iterable(Parallel(workers)(map(delayed(subject.run_together), lots))))
+    subject.run(replace(trials[0], seconds=0.0))  # loads the compiled physics once, for all the forks
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _follow_parent)
+    try:
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            traces = pool.map(subject.run_together, lots)
+        return list(chain.from_iterable(traces))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """A fork ends in silence on any signal, and with its parent."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
+
+    def wait() -> None:
+        parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    Thread(target=wait, daemon=True).start()
 
 
 def measure(traces: Mapping[str, Sequence[Trace]], robot: Robot) -> Metrics:

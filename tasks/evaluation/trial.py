@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,9 +87,30 @@ class Subject:
     def run(self, trial: Trial) -> Trace:
         return drive(*self.start(trial), trial)
 
+    def run_together(self, trials: Sequence[Trial]) -> list[Trace]:
+        """As running each, but stage by stage for them all, which keeps a stage's code in the processor's cache."""
+        return _interleave([_stages(*self.start(trial), trial) for trial in trials])
+
 
 def drive(runner: Runner, plant: Plant, trial: Trial) -> Trace:
     """Run until the time is up, the course is crossed or the robot falls. A non-finite action counts as a fall."""
+    return _interleave([_stages(runner, plant, trial)])[0]
+
+
+def _interleave(trials: Sequence[Generator[None, None, Trace]]) -> list[Trace]:
+    running, traces = dict(enumerate(trials)), {}
+    while running:
+        for index, trial in list(running.items()):
+            try:
+                next(trial)
+            except StopIteration as end:
+                traces[index] = end.value
+                del running[index]
+    return [traces[index] for index in range(len(trials))]
+
+
+def _stages(runner: Runner, plant: Plant, trial: Trial) -> Generator[None, None, Trace]:
+    """Pauses around the network and the physics."""
     model, data = plant.model, plant.data
     feet = np.array([model.body(foot.body).id for foot in plant.robot.feet])
     carriers = model.body_weldid[model.geom_bodyid]
@@ -101,7 +122,11 @@ def drive(runner: Runner, plant: Plant, trial: Trial) -> Trace:
         command = np.array(trial.commands[step * len(trial.commands) // steps], float)
         if trial.steer:
             command[2] = -STEERING * roll_pitch_yaw(reading.quat)[2]
-        target = runner(reading, command)
+        observation = runner.observe(reading, command)
+        yield
+        action = runner.act(observation)
+        yield
+        target = runner.target(action)
         row = {
             "qpos": data.qpos.copy(),
             "joint_pos": data.qpos[plant.qpos_ids],
@@ -119,7 +144,9 @@ def drive(runner: Runner, plant: Plant, trial: Trial) -> Trace:
         for name, value in row.items():
             rows[name].append(value)
         if finite := np.isfinite(target).all():
+            yield
             plant.step(target, runner.period)
+            yield
         fell = not finite or plant.fallen
         if fell or data.qpos[0] >= goal:
             break

@@ -1,6 +1,7 @@
 """Velocity commands, the gait clock that goes with them, and how well they are being followed."""
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 import torch
@@ -10,6 +11,7 @@ from isaaclab.utils.math import sample_uniform, wrap_to_pi
 from torch import Tensor
 
 from sinew.conf.loco import Commands, Gait
+from sinew.tasks.capture.stages import if_any
 from sinew.tasks.mdp.env import EnvIds
 from sinew.tasks.policies.runner import STANDING
 
@@ -93,8 +95,7 @@ class VelocityCommand(CommandTerm):
     def compute(self, dt: float) -> None:
         self.time_left -= dt
         expired = (self.time_left <= 0) & (self._env.step_count % BATCH == 0)
-        if self._env.has_work(expired):
-            self._resample_command(expired)
+        if_any(expired, partial(self._resample_command, expired))
         self._update_command()
 
     def follow(self) -> None:

@@ -67,6 +67,8 @@ def speeds_by_tracking(
 ) -> None:
     """From step `after`, widen the range of speeds while the fastest commands are followed within `tolerance` m/s."""
     command = env.command
+    if command.share == 1:
+        return
     fast = ~env.lanes.rough & (command.velocity[:, 0] > FASTEST_COMMANDS * command.share * command.cfg.ranges.vx[1])
     count, error = _over_workers(torch.stack([fast.sum(), (fast * command.mean_error[:, 0].abs()).sum()])).tolist()
     if error < tolerance * count and env.common_step_counter > after:

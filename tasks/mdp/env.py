@@ -6,18 +6,22 @@ own reset, so every ordinary term works.
 """
 
 from dataclasses import MISSING
+from functools import partial
 from typing import Any
 
 import torch
 import warp as wp
-from isaaclab.envs import ManagerBasedRLEnv, ManagerBasedRLEnvCfg
+from isaaclab.envs import ManagerBasedRLEnv, ManagerBasedRLEnvCfg, mdp
 from isaaclab.managers import ManagerTermBase
 from isaaclab.utils import index_fill_
+from isaaclab.utils.buffers import TimestampedBuffer, reset_timestamps
 from isaaclab.utils.configclass import configclass
 from isaaclab.utils.noise import NoiseModelCfg
 from torch import Tensor
 
 from sinew.conf.robot import Robot
+from sinew.conf.user_code import is_sinews
+from sinew.tasks.capture.stages import if_any, obstacle, on_host
 from sinew.tasks.physics.scene import CONTACTS
 from sinew.tasks.physics.solver import flush_model_changes
 
@@ -25,6 +29,7 @@ type EnvIds = Tensor | slice | None
 """Environments, as Isaac Lab names them, or as a mask."""
 
 EVERY_STEP = "step"  # the mode of events that are called at each step, and keep their own timers
+ACCELERATIONS = ("_joint_acc", "_body_com_acc_w")  # of an articulation's data, which works them out at every step
 
 
 @configclass
@@ -44,7 +49,6 @@ class MaskedEnvCfg(ManagerBasedRLEnvCfg):
     compute_final_obs: bool = True
     action_clip: float | None = None
     log_episodes: bool = True  # fill extras["log"] at resets, as rsl_rl expects; that needs ids
-    skip_idle_stages: bool = True  # look at a mask, and skip the work if it is empty; a replayed step cannot
 
 
 class MaskedEnv(ManagerBasedRLEnv):
@@ -54,7 +58,21 @@ class MaskedEnv(ManagerBasedRLEnv):
         self.step_count = torch.zeros((), dtype=torch.long, device=self.device)  # common_step_counter, on the device
         super().load_managers()
         flush_model_changes()
-        self.terms_that_need_ids = self._find_terms_that_need_ids()
+        # The terms that keep a step from being replayed, and why.
+        self.obstacles = dict.fromkeys(self._find_terms_that_need_ids(), "is reset by ids")
+        self.resets_by_ids = self.cfg.log_episodes or bool(self.obstacles)
+        groups = _terms(self.observation_manager.cfg).values()
+        reading = [term for cfg in (self.cfg.rewards, self.cfg.terminations, *groups) for term in _terms(cfg).values()]
+        self.has_own_terms = bool(self.obstacles) or any(is_users(term.func) for term in reading)
+
+    @property
+    def common_step_counter(self) -> int:
+        obstacle("reads env.common_step_counter, where env.step_count would do")
+        return self._steps
+
+    @common_step_counter.setter
+    def common_step_counter(self, steps: int) -> None:
+        self._steps = steps
 
     @property
     def episode_length_buf(self) -> Tensor:
@@ -72,7 +90,7 @@ class MaskedEnv(ManagerBasedRLEnv):
         self.simulate(action)
         self.episode_length_buf += 1
         self.step_count += 1
-        self.common_step_counter += 1
+        on_host(self._count_step)
         self.measure()
 
         self.reset_buf = self.termination_manager.compute()
@@ -82,10 +100,7 @@ class MaskedEnv(ManagerBasedRLEnv):
         if self.recorder_manager.active_terms:
             self.obs_buf = self.observation_manager.compute()
             self.recorder_manager.record_post_step()
-        if self.has_work(self.reset_buf):
-            if self.cfg.compute_final_obs:
-                self.extras["final_obs"] = self.observation_manager.compute()
-            self._end_episodes(self.reset_buf)
+        if_any(self.reset_buf, partial(self._end_episodes, self.reset_buf))
 
         self.command_manager.compute(dt=self.step_dt)
         for mode in ("interval", EVERY_STEP):
@@ -103,14 +118,14 @@ class MaskedEnv(ManagerBasedRLEnv):
         self.recorder_manager.record_pre_step()
         at_once = self.cfg.decimation if self._physics_handles_decimation else 1
         for _ in range(self.cfg.decimation // at_once):
-            self._sim_step_counter += at_once
             self.action_manager.apply_action()
-            self.scene.write_data_to_sim()
-            self.sim.step(render=False)
+            if self.has_own_terms or self._is_pulled():
+                self.scene.write_data_to_sim()
+            on_host(partial(self._step_physics, at_once))
             self.recorder_manager.record_post_physics_decimation_step()
             if self.sim.is_rendering and self._sim_step_counter % self.cfg.sim.render_interval == 0:
                 self.sim.render(skip_app_pumping=not self.render_enabled)
-            self.scene.update(dt=at_once * self.physics_dt)
+            self._update_scene(at_once * self.physics_dt)
 
     def measure(self) -> None:
         """The stage between the physics and the terms that read it."""
@@ -121,8 +136,11 @@ class MaskedEnv(ManagerBasedRLEnv):
     def reward(self) -> Tensor:
         return self.reward_manager.compute(dt=self.step_dt)
 
-    def has_work(self, mask: Tensor) -> bool:
-        return not self.cfg.skip_idle_stages or bool(mask.any())
+    def forget_cached(self) -> None:
+        """Isaac Lab keeps what it derives from the state until it sees a step, and a replay shows it none."""
+        for robot in self.scene.articulations.values():
+            cached = {name: value for name, value in vars(robot.data).items() if isinstance(value, TimestampedBuffer)}
+            reset_timestamps([value for name, value in cached.items() if name not in ACCELERATIONS])
 
     def as_mask(self, env_ids: EnvIds) -> Tensor:
         if isinstance(env_ids, Tensor) and env_ids.dtype == torch.bool:
@@ -131,8 +149,30 @@ class MaskedEnv(ManagerBasedRLEnv):
         index_fill_(mask, env_ids, True)
         return mask
 
+    def _step_physics(self, steps: int) -> None:
+        self._sim_step_counter += steps
+        self.sim.step(render=False)
+
+    def _is_pulled(self) -> bool:
+        robot = self.scene["robot"]
+        return robot.permanent_wrench_composer.active or robot.instantaneous_wrench_composer.active
+
+    def _update_scene(self, dt: float) -> None:
+        """Isaac Lab works out every body's acceleration at each step, in case a term reads it. Ours do not."""
+        if self.has_own_terms:
+            self.scene.update(dt)
+        else:
+            self.scene["robot"].data._sim_timestamp += dt
+            for sensor in self.scene.sensors.values():
+                sensor.update(dt)
+
+    def _count_step(self) -> None:
+        self.common_step_counter += 1
+
     def _end_episodes(self, mask: Tensor) -> None:
-        if not self.cfg.log_episodes and not self.terms_that_need_ids:
+        if self.cfg.compute_final_obs:
+            self.extras["final_obs"] = self.observation_manager.compute()
+        if not self.resets_by_ids:
             self._reset_masked(mask)
         elif len(env_ids := mask.nonzero()[:, 0].int()):
             self.recorder_manager.record_pre_reset(env_ids)
@@ -148,12 +188,13 @@ class MaskedEnv(ManagerBasedRLEnv):
         for sensor in self.scene.sensors.values():
             sensor.reset(env_mask=wp.from_torch(mask))
         if "reset" in self.event_manager.active_terms:
-            self.event_manager.apply(mode="reset", env_ids=mask, global_env_step_count=self.common_step_counter)
+            self.event_manager.apply(mode="reset", env_ids=mask, global_env_step_count=0)  # ours do not read it
         self.action_manager.reset(mask)
         self.command_manager.reset(mask)
         for event in self.event_manager.active_terms.get(EVERY_STEP, []):
             self.event_manager.get_term_cfg(event).func.reset(mask)
         self.episode_length_buf.masked_fill_(mask, 0)
+        self.sim.forward()  # now, since a replay would not leave Isaac Lab a note to do it later
         self.measure_after_reset(mask)
 
     def _find_terms_that_need_ids(self) -> list[str]:
@@ -164,13 +205,18 @@ class MaskedEnv(ManagerBasedRLEnv):
         for group, manager in acting.items():
             for name, term in _terms(manager.cfg).items():
                 code = getattr(term, "func", None) or term.class_type
-                if getattr(term, "mode", None) != "startup" and not code.__module__.startswith("sinew."):
+                if getattr(term, "mode", None) != "startup" and not is_sinews(code):
                     names.append(f"{group}.{name}")
         reading = [("rewards", self.reward_manager.cfg), ("terminations", self.termination_manager.cfg)]
         reading += [("observations", group) for group in _terms(self.observation_manager.cfg).values()]
         for group, cfg in reading:
             names += [f"{group}.{name}" for name, term in _terms(cfg).items() if _keeps_state(term)]
         return list(dict.fromkeys(names))
+
+
+def is_users(function: Any) -> bool:
+    """Whether a term is other than those that Sinew's own tasks are made of."""
+    return not is_sinews(function) and function not in (mdp.action_rate_l2, mdp.is_terminated, mdp.time_out)
 
 
 def _terms(cfg: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ copies a world in, steps it and copies it out, without the GIL.
 """
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from sinew.tasks.robots.motors import MOTOR, step_within_limits
 mj_rnePostConstraint = types.ExternalFunction("mj_rnePostConstraint", types.void(types.intp, types.intp))
 mj_contactForce = types.ExternalFunction("mj_contactForce", types.void(types.intp, types.intp, types.int32, types.intp))
 
-CHUNKS_PER_THREAD = 6  # worlds differ in cost, so threads draw small lots until none is left
+LOT = 4  # worlds; they differ in cost, so threads draw this many at a time until none is left
 
 
 class Contacts(NamedTuple):
@@ -77,22 +77,20 @@ class Engine:
 
         A world that is not finite, or that MuJoCo finds unstable, comes back as NaN.
         """
-        size = -(-self.worlds // (CHUNKS_PER_THREAD * len(self.models)))
-        starts = iter(range(0, self.worlds, size))
-        arguments = starts, size, dt, controls, accelerations
-        others = [self.pool.submit(self._work, thread, *arguments) for thread in range(1, len(self.models))]
-        self._work(0, *arguments)
+        arguments = np.zeros(1, np.int64), dt, controls, accelerations
+        self.on_each_thread(lambda thread: self._work(thread, *arguments))
+
+    def on_each_thread(self, work: Callable[[int], None]) -> None:
+        others = [self.pool.submit(work, thread) for thread in range(1, len(self.models))]
+        work(0)
         for other in others:
             other.result()
 
-    def _work(
-        self, thread: int, starts: Iterator[int], size: int, dt: float, controls: np.ndarray, accelerations: bool
-    ) -> None:
+    def _work(self, thread: int, drawn: np.ndarray, dt: float, controls: np.ndarray, accelerations: bool) -> None:
         model, data = self.models[thread], self.datas[thread]
         model.opt.timestep = dt
         fixed = (model._address, data._address, self.motors, *self.tables[thread], *self.views[thread], *self.contacts)
-        for start in starts:
-            _step(start, min(start + size, self.worlds), controls, accelerations, *fixed)
+        _step(drawn, controls, accelerations, *fixed)
 
 
 def _run(rows: np.ndarray, field: np.ndarray, start: int = 0, stop: int | None = None) -> list[int]:
@@ -118,18 +116,33 @@ def _pointer(_: Any, address: Any) -> Any:
     )
 
 
+@intrinsic
+def _add_atomically(_: Any, address: Any, amount: Any) -> Any:
+    """Gives what the int64 at `address` was before."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = builder.inttoptr(arguments[0], context.get_value_type(types.CPointer(types.int64)))
+        return builder.atomic_rmw("add", place, arguments[1], "monotonic")
+
+    return types.int64(address, types.int64), emit
+
+
 FIRST_UNSTABLE = int(mujoco.mjtWarning.mjWARN_BADQPOS)
 LAST_UNSTABLE = int(mujoco.mjtWarning.mjWARN_BADQACC)
 
 
 @njit(nogil=True, cache=True)
 def _step(  # type: ignore[no-untyped-def]
-    start, stop, controls, accelerations, model, data, motors, reads, writes,
+    drawn, controls, accelerations, model, data, motors, reads, writes,
     ctrl, qpos, qvel, limits, warnings, bodies, xpos, xmat, pairs, frames, positions, distances,
     count, geoms, normal, wrench, points,
 ):  # fmt: skip
     local = np.empty(6)
-    for world in range(start, stop):
+    world = -1
+    while True:
+        world = world + 1 if (world + 1) % LOT else _add_atomically(drawn.ctypes.data, LOT)
+        if world >= len(count):
+            return
         total = 0.0
         for row in range(len(reads)):
             source = carray(_pointer(reads[row, 0] + world * reads[row, 1]), reads[row, 3], np.float32)

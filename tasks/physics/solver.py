@@ -5,7 +5,10 @@ Newton's code for resets, randomisation and sensors serves the C engine unchange
 """
 
 import dataclasses
+from collections.abc import Callable
+from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import mujoco
 import mujoco_warp
@@ -15,7 +18,7 @@ import warp as wp
 from isaaclab.physics import PhysicsManager
 from isaaclab.utils.configclass import configclass
 from isaaclab_newton.physics import MJWarpSolverCfg, NewtonManager, NewtonMJWarpManager
-from newton import JointTargetMode, ModelFlags
+from newton import JointTargetMode, ModelFlags, eval_fk
 from newton.solvers import SolverMuJoCo
 
 from sinew.conf.robot import Robot
@@ -81,20 +84,39 @@ class CpuSolver(WarpSolver):
         accelerations = state_out.body_qdd is not None or state_out.body_parent_f is not None
         if self.stale:
             self._bind(accelerations)
-            # Recorded once, since launching these few small kernels from Python costs more than running them.
-            with wp.ScopedCapture(self.model.device) as self.before:
-                self._apply_mjc_control(self.model, state_in, control, self.mjw_data)
-                self._update_mjc_data(self.mjw_data, self.model, state_in)
-            with wp.ScopedCapture(self.model.device) as self.after:
-                self._update_newton_state(self.model, state_out, self.mjw_data, state_prev=state_in)
+            self._record_conversions(state_in, state_out, control)
         assert self.engine is not None
-        wp.capture_launch(self.before.graph)
+        pushed = bool(self.forces[0].any() or self.forces[1].any())
+        if pushed or self.was_pushed or self.schedule is None:
+            wp.capture_launch(self.apply_control)
+        self.was_pushed = pushed
+        wp.capture_launch(self.to_mujoco)
         if self.schedule is None:
             controls = np.repeat(self.mjw_data.ctrl.numpy()[None], self.substeps, axis=0)
         else:
             controls = self.schedule.numpy()
         self.engine.step(dt, controls, accelerations)
-        wp.capture_launch(self.after.graph)
+        wp.capture_launch(self.to_newton)
+        self.engine.on_each_thread(lambda thread: wp.capture_launch(self.place_bodies[thread]))
+
+    def _record_conversions(self, state_in: Any, state_out: Any, control: Any) -> None:
+        """Newton's kernels around a step. Launching them from Python would cost more than running them."""
+        assert self.engine is not None
+        model, data = self.model, self.mjw_data
+
+        def record(launch: Callable[..., None], *arguments: Any, **options: Any) -> wp.Graph:
+            with wp.ScopedCapture(model.device) as capture:
+                launch(*arguments, **options)
+            return capture.graph
+
+        self.forces, self.was_pushed = (state_in.body_f.numpy(), control.joint_f.numpy()), True
+        self.apply_control = record(self._apply_mjc_control, model, state_in, control, data)
+        self.to_mujoco = record(self._update_mjc_data, data, model, state_in)
+        with patch(f"{SolverMuJoCo.__module__}.eval_fk"):  # the dearest part, which the threads share out instead
+            self.to_newton = record(self._update_newton_state, model, state_out, data, state_prev=state_in)
+        shares = np.array_split(np.arange(model.articulation_count), len(self.engine.models))
+        forward = partial(record, eval_fk, model, state_out.joint_q, state_out.joint_qd, state_out)
+        self.place_bodies = [forward(indices=wp.array(share, dtype=int, device=model.device)) for share in shares]
 
     def update_contacts(self, contacts: Any, state: Any = None) -> None:
         assert self.engine is not None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -184,10 +185,8 @@ class Runner(Controller):
             super().__init__(read_yaml(folder / DEPLOY), robot, folder / CODE)
         except KeyError as error:
             raise UserError(f"{folder / DEPLOY} lacks the key {error}.") from None
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
         try:
-            self.session = onnxruntime.InferenceSession(folder / ONNX, options, ["CPUExecutionProvider"])
+            self.session = _session(folder / ONNX, (folder / ONNX).read_bytes())
         except Exception as error:  # its errors share no narrower base
             raise UserError(f"Cannot load {folder / ONNX}: {error}") from None
         self.input = self.session.get_inputs()[0].name
@@ -203,6 +202,14 @@ class Runner(Controller):
         outputs = self.session.run(None, {self.input: observation[None]})
         self.outputs = {name: output[0] for name, output in zip(self.names, outputs, strict=True)}
         return outputs[0][0]
+
+
+@lru_cache(maxsize=4)
+def _session(path: Path, content: bytes) -> onnxruntime.InferenceSession:
+    """Shared by the runners of one graph, for as long as its file has that `content`."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
 def joint_subset(params: Mapping[str, Any]) -> list[int] | slice:

@@ -6,6 +6,7 @@ import torch
 from isaaclab.managers import CurriculumManager
 from torch import Tensor
 
+from sinew.tasks.capture.stages import on_host
 from sinew.tasks.mdp.actions import MotorAction
 from sinew.tasks.mdp.commands import VelocityCommand
 from sinew.tasks.mdp.curriculum import Lanes
@@ -48,6 +49,8 @@ class VelocityEnv(MaskedEnv):
         self.reward_scales = torch.ones(len(rewards.active_terms), device=self.device)
         self.schedule_manager = CurriculumManager(self.cfg.schedule, self)
         self.schedule_manager.compute()
+        if self.motors.refiner and self.cfg.decimation % self.motors.refine_every:
+            self.obstacles["the RS model"] = "has a period that does not divide the policy's"
 
     @property
     def command(self) -> VelocityCommand:
@@ -59,8 +62,7 @@ class VelocityEnv(MaskedEnv):
 
     def step(self, action: Tensor) -> Any:
         result = super().step(action)
-        if self.common_step_counter % self.cfg.schedule_every == 0:
-            self.schedule_manager.compute()
+        on_host(self._follow_schedule)
         return result
 
     def measure(self) -> None:
@@ -89,3 +91,7 @@ class VelocityEnv(MaskedEnv):
         self.schedule_manager.compute()
         self.command.set_share(state["share"])
         self.lanes.level.copy_(state["level"])
+
+    def _follow_schedule(self) -> None:
+        if self.common_step_counter % self.cfg.schedule_every == 0:
+            self.schedule_manager.compute()

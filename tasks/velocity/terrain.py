@@ -10,7 +10,6 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from sinew.conf.errors import UserError
 from sinew.conf.terms import WeightedTerm
@@ -32,6 +31,12 @@ class Box:
     half: tuple[float, float, float]  # of its length, width and height
     pitch: float = 0.0
     yaw: float = 0.0
+
+    @property
+    def quat(self) -> np.ndarray:
+        quat = np.empty(4)
+        mujoco.mju_euler2Quat(quat, (self.pitch, self.yaw, 0.0), "YZX")  # capitals turn about the world's axes
+        return quat
 
 
 @dataclass
@@ -57,7 +62,7 @@ class Terrain:
                         type=mujoco.mjtGeom.mjGEOM_BOX,
                         pos=np.add(box.centre, (0, lane_centre(kind, level), 0)),
                         size=box.half,
-                        quat=Rotation.from_euler("yz", [box.pitch, box.yaw]).as_quat(scalar_first=True),
+                        quat=box.quat,
                     )
 
 

@@ -1,0 +1,1 @@
+"""A step or an update, recorded once and then replayed without its Python."""
