@@ -26,9 +26,12 @@ STORE = "import mlflow, sinew.conf.runs as runs; mlflow.MlflowClient(runs.tracki
 def bench(settings: Bench) -> bool:
     """Answers whether every measurement ran."""
     folder = new_folder(settings.out, "bench")
+    if not settings.gpus:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
     cores = len(os.sched_getaffinity(0))
+    machine = f"{cores} cores" + " and a GPU" * settings.gpus
     run([sys.executable, "-c", STORE], folder / "store.log")
-    ceiling = rates(folder, settings.seconds, *GO2)["rollout"]  # this also warms the caches
+    ceiling = rates(folder, settings.seconds, *GO2, "gpus=0")["rollout"]  # this also warms the caches
     parts: dict[str, list[Row]] = {}
     for part in settings.chosen("only"):
         rows = parts[part] = []
@@ -42,7 +45,7 @@ def bench(settings: Bench) -> bool:
         table = Table(*columns, box=box.MARKDOWN)
         for row in rows:
             table.add_row(*(_cell(row.get(key)) for key in columns))
-        print(f"\n{part}, on {cores} cores where mujoco.rollout takes {ceiling:,.0f} Go2 steps a second:")
+        print(f"\n{part}, on {machine}, where mujoco.rollout takes {ceiling:,.0f} Go2 steps a second:")
         Console(markup=False, width=240).print(table)
     conclude({}, folder)
     return not any("failed" in row for rows in parts.values() for row in rows)

@@ -9,7 +9,6 @@ from statistics import median
 from time import monotonic
 
 import torch
-from joblib import Parallel, delayed
 
 from benchmarks import rivals
 from benchmarks.process import SINEW, Row, attempt, watch
@@ -19,6 +18,7 @@ from sinew.conf.robot import load_robot
 from sinew.conf.runs import CHECKPOINT
 from sinew.lightning_modules.loco.module import Loco
 from sinew.tasks.evaluation.protocols import PROTOCOLS, TRIALS
+from sinew.tasks.evaluation.score import run_trials
 from sinew.tasks.evaluation.trial import Subject
 
 ROBOT = load_robot("go2")
@@ -39,7 +39,7 @@ def _against(name: str, settings: Bench, folder: Path, ours: Row) -> Row:
     runs: list[Row] = []
     # Once most seeds have been stopped, the median is the bound whatever the rest would do.
     while len(runs) < seeds and sum(not run["arrived"] for run in runs) <= seeds / 2:
-        runs.append(_peer(name, settings, folder / f"{name}-{len(runs)}", len(runs), limit))
+        runs.append(race(name, settings, folder / f"{name}-{len(runs)}", len(runs), limit))
     row = _summary(runs)
     return row | ({} if ours["stopped"] else {"times ours": row["seconds"] / ours["seconds"]})
 
@@ -60,8 +60,8 @@ def _export(checkpoint: Row, folder: Path) -> None:
     module.export(folder)
 
 
-def _peer(name: str, settings: Bench, out: Path, seed: int, limit: float) -> Row:
-    command, export = rivals.prepare(name, out, seed)
+def race(name: str, settings: Bench, out: Path, seed: int, limit: float, *overrides: str) -> Row:
+    command, export = rivals.prepare(name, out, seed, *overrides)
 
     def spaced(ages: Iterable[float]) -> Iterator[tuple[float, Path]]:
         age = scored = 0.0
@@ -80,7 +80,7 @@ def _arrival(snapshots: Iterable[tuple[float, Path]], export: Callable[..., None
     """Exports and scores snapshots in order, up to the first that is good enough."""
     curve: list[Row] = []
     for age, path in snapshots:
-        snapshot, policy, began = torch.load(path, weights_only=True), path.parent / "scored", monotonic()
+        snapshot, policy, began = torch.load(path, "cpu", weights_only=True), path.parent / "scored", monotonic()
         export(snapshot, folder=policy)
         point = {"seconds": age + monotonic() - began, "steps": snapshot["steps"]} | _track(policy, TRIALS)
         if point["error"] <= NEAR * error:
@@ -93,7 +93,7 @@ def _arrival(snapshots: Iterable[tuple[float, Path]], export: Callable[..., None
 
 def _track(policy: Path, every: int) -> Row:
     protocol = PROTOCOLS["tracking"]
-    traces = Parallel(-1)(map(delayed(Subject(policy, ROBOT).run), protocol.trials[::every]))
+    traces = run_trials(Subject(policy, ROBOT), protocol.trials[::every])
     metrics = protocol.metrics(traces, ROBOT)
     return {"error": metrics["error/planar"], "falls": metrics["falls"], "trials": len(traces)}
 
@@ -105,5 +105,6 @@ def _summary(runs: list[Row]) -> Row:
     row["each"] = " ".join(f"{'' if run['arrived'] else '>'}{run['seconds']:.0f}" for run in runs)
     if curves:
         row["steps"] = float(median(curve[-1]["steps"] for curve in curves))
+        row["falls"] = median(curve[-1]["falls"] for curve in curves)
         row["best error"] = median(min(point["error"] for point in curve) for curve in curves)
     return row | {"runs": runs}

@@ -40,7 +40,7 @@ class Usage:
 def start(command: Sequence[str], log: Path) -> Iterator[psutil.Popen]:
     """Runs beside its log, with an MLflow store there, and does not outlive the block."""
     inherited = {key: value for key, value in os.environ.items() if key not in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI")}
-    environment = inherited | {"PYTHONPATH": str(CHECKOUT), "CUDA_VISIBLE_DEVICES": ""}
+    environment = inherited | {"PYTHONPATH": str(CHECKOUT)}
     with log.open("w") as file:
         process = psutil.Popen(
             command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, cwd=log.parent, env=environment
@@ -104,7 +104,7 @@ def attempt(label: Row, measure: Callable[..., Row], *arguments: Any) -> Row:
 
 
 def training(out: Path, iterations: int, overrides: Sequence[str], prefix: Sequence[str] = ()) -> Row:
-    """The costs of `train-loco`'s iterations after the first, which loads kernels."""
+    """The costs of `train-loco`'s iterations after the first, which loads kernels and records the graphs."""
     budget = [f"ppo.iterations={iterations}", "score=false", f"out={out}"]
     run([*prefix, *SINEW, "train-loco", *overrides, *budget], out.with_suffix(".log"))
     first, *rest = read_rows(out)

@@ -17,9 +17,10 @@ from torch import Tensor, nn
 
 from benchmarks.peers.snapshot import SNAPSHOT
 from benchmarks.process import run, watch
-from sinew.conf.loco import TrainLoco
+from sinew.conf.loco import Stride, TrainLoco
 from sinew.conf.robot import load_robot
 from sinew.conf.settings import parse
+from sinew.conf.training import count_gpus
 from sinew.tasks.policies.bundle import PolicyBundle
 from sinew.tasks.policies.graph import trace
 from sinew.tasks.robots.anatomy import Anatomy
@@ -30,6 +31,9 @@ from sinew.tasks.velocity.stride import stride_features
 
 CACHE = platformdirs.user_cache_path("sinew") / "peers"
 PLAIN = ("network.mirror=false", "network.stride=0")
+# A starting gait from the legs' geometry alone.
+KINEMATIC = ("network.stride=1", *(f"stride.{key}={value}" for key, value in asdict(Stride()).items()))
+GPU_ENVS = 4096  # what mjlab and Isaac Lab train with
 MJLAB_INPUTS = "[base_ang_vel,projected_gravity,joint_pos_rel,joint_vel_rel,last_action,velocity_commands]"
 
 
@@ -46,7 +50,8 @@ PEERS = {
     "rsl-tuned": Peer("rsl", PLAIN),
     "rsl-warp": Peer("rsl", (*PLAIN, "physics.engine=warp")),
     "mjlab": Peer("on_mjlab", (*PLAIN, "method=ppo", f"network.inputs={MJLAB_INPUTS}"), "mjlab==1.6.0"),
-    "mjbatch": Peer("on_mjbatch", (), "mjbatch==0.1.4"),
+    "mjbatch": Peer("on_mjbatch", KINEMATIC, "mjbatch==0.1.4"),
+    "mjbatch-stride": Peer("on_mjbatch", (), "mjbatch==0.1.4"),
     "mjbatch-plain": Peer("on_mjbatch", PLAIN, "mjbatch==0.1.4"),
 }
 
@@ -70,10 +75,11 @@ def warm(name: str, folder: Path) -> None:
     marker.write_text(state)
 
 
-def prepare(name: str, out: Path, seed: int) -> tuple[list[str], Callable[..., None]]:
+def prepare(name: str, out: Path, seed: int, *overrides: str) -> tuple[list[str], Callable[..., None]]:
     """Write the job. Gives the peer's command, and the function that exports its snapshots."""
     peer, robot = PEERS[name], load_robot("go2")
-    settings = parse(TrainLoco, ["robot=go2", "preset=cpu", f"seed={seed}", *peer.overrides])
+    hardware = [f"ppo.envs={GPU_ENVS}"] if count_gpus() and peer.module != "on_mjbatch" else ["gpus=0"]
+    settings = parse(TrainLoco, ["robot=go2", "preset=cpu", f"seed={seed}", *hardware, *peer.overrides, *overrides])
     layout = Layout.of(robot, settings)
     job = {"settings": settings.to_config(), "robot": asdict(robot), "usual": peer.usual}
     job |= {"mjcf": robot_spec(robot).to_xml(), "gains": settings.gains(robot), "splay": Anatomy.of(robot).splay}

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.settings import Settings, bounded
+from sinew.conf.training import count_gpus
 
 NAMES = {
-    "only": "steps,commands,scaling,walk,policy",
-    "peers": "mjbatch,mjbatch-plain,rsl-tuned,rsl-usual,rsl-warp,mjlab,none",
+    "only": "steps,commands,scaling,walk,policy,search",
+    "peers": "mjbatch,mjbatch-stride,mjbatch-plain,rsl-tuned,rsl-usual,rsl-warp,mjlab,none",
     "commands": "collect,train-rs,train-loco,adapt,eval,play,export,new-robot,sweep",
     "sizes": "small,large",
 }
@@ -15,7 +16,8 @@ NAMES = {
 
 @dataclass
 class Bench(Settings):
-    only: str = NAMES["only"]
+    only: str = NAMES["only"].removesuffix(",search")
+    gpus: int = bounded(min(count_gpus(), 1), 0, 1)
     seconds: float = bounded(4.0, 0)  # of stepping, for each step rate
     iterations: int = bounded(12, 2)  # for each training rate
     commands: str = NAMES["commands"]
@@ -27,6 +29,7 @@ class Bench(Settings):
     bounds: dict[str, float] = field(default_factory=dict)  # a peer's own, by its name
     error: float = bounded(0.08, 0)  # m/s, the planar error to reach
     steps: int | None = bounded(None, 1)  # of our runs in `policy`; the preset's by default
+    search_seconds: float = bounded(60.0, 1)  # for each setting that `search` tries
     out: str | None = None
 
     def chosen(self, key: str) -> list[str]:

@@ -26,6 +26,12 @@ def measure(settings: Bench, folder: Path) -> Iterator[Row]:
         rate, alone = training(folder / "x02", settings.iterations, X02)["steps/s"], stepping(*X02)
         return alone | {"steps/s": rate, "share of rollout": rate / alone["rollout"]}
 
+    if settings.gpus:
+        for task, overrides in (("Go2", GO2), ("Go2, 4,096", (*GO2, "ppo.envs=4096")), ("X02, rough, RS model", X02)):
+            yield attempt({"task": f"{task}, GPU"}, rates, folder, settings.seconds, *overrides)
+            out = folder / f"gpu-{len(overrides)}-{overrides[0].partition('=')[2]}"
+            yield attempt({"task": f"{task}, GPU, training"}, training, out, settings.iterations, overrides)
+        return
     for overrides in (GO2, (*GO2, "ppo.envs=1024")):
         yield attempt({"task": "Go2, CPU solver"}, stepping, *overrides)
         yield attempt({"task": "Go2, MuJoCo-Warp"}, on_warp, *overrides)

@@ -61,6 +61,19 @@ class Gait:
 
 
 @dataclass
+class Stride:
+    """The gait that the actor starts with, beyond what the legs' geometry gives."""
+
+    lead: float = bounded(1.0, 0, 5)  # of the swing fore and aft, in lags of a joint behind its target
+    lift_lead: float = bounded(1.0, 0, 5)  # the same, of the lift
+    lift: float = bounded(1.0, 0, 3)  # factor on gait.lift
+    turn: float = bounded(1.0, 0, 3)  # factor on the step that turns the robot
+    transfer: float = bounded(0.0, 0, 3)  # share of the swinging legs' load that is moved to the others
+    trail: float = bounded(0.0, -1, 1)  # s; the feet stand this much of the command's travel behind the hips
+    feet: list[float] = items(0.0, 0.0, 0.0, low=-1, high=1)  # forward, outward and up while it walks, in its heights
+
+
+@dataclass
 class Commands:
     vx: list[float] = pair(-1.0, 1.0)  # m/s
     vy: list[float] = pair(-0.5, 0.5)
@@ -138,6 +151,7 @@ class TrainLoco(Training):
     physics: Physics = field(default_factory=Physics)
     control: Control = field(default_factory=Control)
     gait: Gait = field(default_factory=Gait)
+    stride: Stride = field(default_factory=Stride)
     commands: Commands = field(default_factory=Commands)
     randomise: Randomise = field(default_factory=Randomise)
     noise: Noise = field(default_factory=Noise)
@@ -269,6 +283,8 @@ class TrainLoco(Training):
             raise UserError(f"network.taps are ages from 0 to network.history - 1 = {self.network.history - 1}.")
         if len(self.commands.kinds) != 5 or len(self.randomise.push) != 6:
             raise UserError("commands.kinds has five numbers, and randomise.push six.")
+        if len(self.stride.feet) != 3:
+            raise UserError("stride.feet has three numbers.")
         if not any(self.commands.kinds):
             raise UserError("commands.kinds are odds, so at least one must be above zero.")
         if any(len(layers) > DEEPEST for layers in (self.network.encoder, self.network.actor, self.network.critic)):
@@ -286,6 +302,8 @@ class TrainLoco(Training):
             unused |= dict.fromkeys([*ROUGH_KEYS, "shaping.flat_share", "shaping.flat_share_late"], "terrain=flat")
         if self.method == "ppo":
             unused |= dict.fromkeys(["network.encoder", "network.latent"], "method=ppo has no encoder")
+        if not self.network.stride:
+            unused["stride"] = "network.stride=0 leaves the starting gait out"
         if self.method != "rma":
             unused["network.teacher_share"] = "only method=rma has a teacher"
         if self.method != "rsr" or not self.has_rs:

@@ -98,6 +98,7 @@ class IsaacDataModule(Rollouts):
         """By default the device is the Trainer's, and each of its processes has a seed of its own."""
         super().__init__(steps=settings.ppo.rollout)
         self.training, self.device, self.seed = settings, device, seed
+        self.captured: dict[Hashable, Captured[Observation]] = {}  # the step, in the learner's present phase
 
     def start_env(self, device: str, seed: int) -> Any:
         raise NotImplementedError
@@ -119,7 +120,6 @@ class IsaacDataModule(Rollouts):
             if elsewhere or self.trainer.world_size > 1 or self.env._is_closed:
                 self.teardown(stage)
         self.source = self.make_source()
-        self.captured: dict[Hashable, Captured[Observation]] = {}  # the step, for each phase of the learner's
         self.replayable = isinstance(self.env, MaskedEnv) and not self.env.resets_by_ids and not self.env.obstacles
         if obstacles := getattr(self.env, "obstacles", None):
             say_not_captured(STEP, ", ".join(f"{term} {cause}" for term, cause in obstacles.items()))

@@ -12,6 +12,7 @@ import traceback
 import zipfile
 from collections.abc import Mapping
 from concurrent.futures import Future
+from contextlib import nullcontext
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +28,7 @@ from ray.train.collective import broadcast_from_rank_zero
 from ray.train.lightning import RayDDPStrategy, RayLightningEnvironment
 from ray.train.torch import TorchConfig, TorchTrainer, get_device, get_devices
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from torch.nn.parallel import DistributedDataParallel
 
 from sinew.conf.errors import UserError
 from sinew.conf.runs import CHECKPOINT
@@ -37,6 +39,7 @@ from sinew.launchers.ray_session import in_background, ray_session
 from sinew.launchers.run_folder import OUTPUTS
 from sinew.launchers.tracking.logger import MetricsLogger
 from sinew.launchers.worker import Build, Worker, train
+from sinew.tasks.capture.cuda import on_own_stream
 
 if TYPE_CHECKING:
     from sinew.launchers.fit import Run
@@ -83,6 +86,14 @@ class OwnGroupConfig(TorchConfig):
     @property
     def backend_cls(self) -> type:
         return OwnGroup
+
+
+class CapturableDdp(RayDDPStrategy):
+    """DDP ties each weight's gradient to the stream that it is made on, which must be the one that is captured."""
+
+    def _setup_model(self, model: torch.nn.Module) -> DistributedDataParallel:
+        with on_own_stream(self.root_device) if self.root_device.type == "cuda" else nullcontext():
+            return DistributedDataParallel(model, self.determine_ddp_device_ids(), **self._ddp_kwargs)
 
 
 def train_on_ray(build: Build[Any], run: "Run") -> None:
@@ -156,7 +167,7 @@ def _work(build: Build[Any], settings: Training, queue: Any, cwd: Path) -> None:
             _join_group(rank, settings)
             worker = Worker(folder, str(get_device()), rank, settings.worker_seed(rank, steps))
             # Buffers are pooled by the module itself: DDP would copy the first worker's over the rest.
-            strategy = RayDDPStrategy(broadcast_buffers=False, gradient_as_bucket_view=True)
+            strategy = CapturableDdp(broadcast_buffers=False)
             devices = [device.index for device in get_devices()] if settings.gpus else 1
             parallel = {"strategy": strategy, "environment": RayLightningEnvironment(), "devices": devices}
             train(build, settings, worker, RemoteLauncher(queue, folder), **parallel)

@@ -17,7 +17,7 @@ from unittest.mock import patch
 def import_quickly() -> None:
     import torch
 
-    torch._dynamo = _defer("torch._dynamo", _without_compiler())  # type: ignore[assignment]
+    torch._dynamo = _defer("torch._dynamo", _without_compiler())
     metrics = _defer("torchmetrics", _for_lightning())  # it would load Transformers, TorchVision and SciPy
     vars(metrics)["utilities"] = _defer("torchmetrics.utilities", {})
     with patch("torchmetrics.utilities.imports._MATPLOTLIB_AVAILABLE", False):

@@ -31,7 +31,7 @@ def ray_session(cpus: int) -> Iterator[bool]:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         try:
             ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **({} if address else own))
-        except (ConnectionError, ValueError) as error:
+        except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
             raise UserError(f"Cannot reach Ray at RAY_ADDRESS={address}: {error}") from None
         finally:
             for number, handler in handlers.items():  # Ray's would exit without saving

@@ -56,11 +56,11 @@ def main() -> None:
     cfg.sim.mujoco.cone, cfg.sim.mujoco.impratio = "pyramidal", 1
     cfg.sim.mujoco.timestep, cfg.decimation = job["robot"]["period"] / 3, 3
 
-    agent = unitree_go1_ppo_runner_cfg()
+    agent, device = unitree_go1_ppo_runner_cfg(), "cuda:0" if settings["gpus"] else "cpu"
     agent.actor.hidden_dims = agent.critic.hidden_dims = (128, 128, 128)
-    env = RslRlVecEnvWrapper(ManagerBasedRlEnv(cfg, "cpu"), settings["control"]["action_clip"])
+    env = RslRlVecEnvWrapper(ManagerBasedRlEnv(cfg, device), settings["control"]["action_clip"])
     assert list(env.unwrapped.action_manager.get_term("joint_pos").target_names) == list(joints)
-    learn(MjlabOnPolicyRunner(env, asdict(agent)))
+    learn(MjlabOnPolicyRunner(env, asdict(agent), device=device))
 
 
 if __name__ == "__main__":

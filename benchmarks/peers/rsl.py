@@ -71,7 +71,8 @@ def main() -> None:
     job = read_job()
     settings = build(TrainLoco, job["settings"])
     config = (usual() if job["usual"] else ours(settings)) | {"obs_groups": {"actor": ["policy"], "critic": ["critic"]}}
-    runner = OnPolicyRunner(Environments(VelocityDataModule(settings, seed=settings.seed)), config)
+    environments = Environments(VelocityDataModule(settings, seed=settings.seed))
+    runner = OnPolicyRunner(environments, config, device=environments.device)
     gc.freeze()
     learn(runner)
 

@@ -6,6 +6,7 @@ ppo: {envs: 512, rollout: 12, iterations: 160, epochs: 4, minibatches: 4, gamma:
 physics: {dt: 0.007, fall_every: 5}
 control: {kp: 35, kd: 1}
 gait: {period: 0.44, swing: 0.42, lift: 0.07, lift_rough: 0.12}
+stride: {lead: 1.85, lift_lead: 0.6, lift: 1.1, turn: 1.2, transfer: 0.7, trail: 0.015, feet: [-0.07, 0.1, 0.05]}
 commands: {vx: [-1.3, 1.3], vy: [-0.7, 0.7], wz: [-1.1, 1.1], rough_speed: 0.8}
 randomise: {friction: [0.4, 1.4], mass: [-1.0, 1.5], com: 0.02, gains: [0.9, 1.1], damping: [0.0, 0.15],
             delay: [0.0, 0.01], start_pose: 0.1, push_every: [4, 8], push: [0.4, 0.4, 0, 0.3, 0.3, 0.3]}
@@ -30,4 +31,4 @@ rewards:
   action_rate: -0.03
 shaping: {ramp: 1000, floor: true, step_height: 0.1}
 network: {privileged: [base_height, mean_error, friction, foot_contact], history: 9, taps: [0, 1, 2, 4, 8], mirror: true,
-          stride: 1.0, encoder: [128, 64], latent: 12, actor: [128, 128], critic: [128, 128]}
+          stride: 0.95, encoder: [128, 64], latent: 12, actor: [128, 128], critic: [128, 128]}

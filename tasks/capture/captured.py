@@ -4,8 +4,9 @@ from collections.abc import Callable
 from contextlib import nullcontext
 
 import torch
+from torch.utils._pytree import tree_map_only
 
-from sinew.tasks.capture.check import Snapshot, replay_agrees, tensors_in
+from sinew.tasks.capture.check import Snapshot, replay_agrees, warp_arrays
 from sinew.tasks.capture.cuda import CudaGraphs, on_own_stream
 from sinew.tasks.capture.kernels import watch_warp
 from sinew.tasks.capture.tape import Tape
@@ -30,6 +31,7 @@ class Captured[T]:
         self.calls = self.recordings = 0
         self.tape: Tape | None = None  # of the last call that was watched
         self.graph: Tape | CudaGraphs | None = None
+        self.result: T  # what a replay fills
         self.doubted = False
         self.cause: str | None = None  # why it stays eager
 
@@ -49,33 +51,36 @@ class Captured[T]:
 
     def _watch(self) -> T:
         tape, before, self.doubted = Tape(), self.tape, False
+        checking = self.check and before is not None and self.graph is None
+        arrays = warp_arrays(self.device) if checking else []  # before this call adds its own scratch
         with watch_warp(tape.add):
             result = tape.record(self.function)
-        same = before is not None and tape.signature == before.signature
         if tape.obstacles:
             self._give_up(f"it {tape.obstacles[0]}")
-        elif not same:
+        elif before is None or tape.signature != before.signature:
             self.tape, self.graph, self.recordings = tape, None, self.recordings + 1
             if self.recordings > RECORDINGS:
                 self._give_up(UNSTEADY)
-        elif self.graph is None:
-            self._capture(tape, result)
+        elif checking:
+            return self._capture_and_check(tape, result, Snapshot(tape.given, arrays, self.device))
+        elif not self.on_gpu:
+            self.tape, self.graph, self.result = tape, tape, result
         return result
 
-    def _capture(self, tape: Tape, result: T) -> None:
-        graph: Tape | CudaGraphs = tape
-        start = Snapshot([*tape.given, *tensors_in(result)], self.device) if self.check else None
-        if self.on_gpu:
-            try:
-                graph = CudaGraphs(self.device)
-                result = graph.record(self.function)
-            except RuntimeError as error:
-                self._give_up(f"CUDA refused it ({str(error).splitlines()[0]})")
-                return
-        if start and not replay_agrees(self.function, graph.replay, result, start):
-            self._give_up("its first replay differed from an eager call")
+    def _capture_and_check(self, tape: Tape, result: T, start: Snapshot) -> T:
+        """Gives a copy of `result`, which a tape's replay writes over."""
+        kept = tree_map_only(torch.Tensor, torch.clone, result)
+        graph = CudaGraphs(self.device) if self.on_gpu else tape
+        try:
+            self.result = graph.record(self.function) if self.on_gpu else result
+        except RuntimeError as error:
+            self._give_up(f"CUDA refused it ({str(error).splitlines()[0]})")
+            return kept
+        if replay_agrees(self.function, graph.replay, self.result, start):
+            self.tape, self.graph = tape, graph
         else:
-            self.tape, self.graph, self.result = tape, graph, result
+            self._give_up("its first replay differed from an eager call")
+        return kept
 
     def _give_up(self, cause: str) -> None:
         self.cause, self.tape, self.graph = cause, None, None

@@ -22,11 +22,11 @@ class DeviceWorkOnly(Recorder):
 
 
 class Snapshot:
-    """The memory behind some tensors and behind every Warp array, and the state of the random numbers."""
+    """The memory behind some tensors, some of Warp's arrays, and the state of the random numbers."""
 
-    def __init__(self, tensors: Iterable[Tensor], device: torch.device) -> None:
+    def __init__(self, tensors: Iterable[Tensor], arrays: Iterable[Tensor], device: torch.device) -> None:
         whole = (value.new_empty(0).set_(value.untyped_storage()) for value in tensors)
-        self.places = list({(value.data_ptr(), value.nbytes): value for value in (*whole, *_arrays(device))}.values())
+        self.places = list({(value.data_ptr(), value.nbytes): value for value in (*whole, *arrays)}.values())
         self.values = self.now()
         self.generator = (
             torch.cuda.default_generators[device.index] if device.type == "cuda" else torch.default_generator
@@ -46,9 +46,9 @@ def replay_agrees(function: Callable[[], Any], replay: Call, result: Any, start:
     """`replay` fills `result`. The state is left as it was at `start`."""
     with DeviceWorkOnly().recording():
         replay()
-        replayed = [*start.now(), *(value.clone() for value in tensors_in(result))]
+        replayed = [*start.now(), *(value.clone() for value in _tensors(result))]
         start.restore()
-        results = [value.clone() for value in tensors_in(function())]
+        results = [value.clone() for value in _tensors(function())]
         eager = [*start.now(), *results]
         start.restore()
     return all(_close(*pair) for pair in zip(replayed, eager, strict=True))
@@ -58,11 +58,11 @@ def _close(one: Tensor, other: Tensor) -> bool:
     return torch.allclose(one, other, equal_nan=True, **TOLERANCE) if one.is_floating_point() else one.equal(other)
 
 
-def tensors_in(result: Any) -> list[Tensor]:
+def _tensors(result: Any) -> list[Tensor]:
     return [value for value in tree_leaves(result) if isinstance(value, Tensor)]
 
 
-def _arrays(device: torch.device) -> list[Tensor]:
+def warp_arrays(device: torch.device) -> list[Tensor]:
     """No tape sees what Warp's kernels write to. An array with gaps is a view of another one."""
     frozen = gc.get_freeze_count()
     gc.unfreeze()

@@ -14,6 +14,7 @@ from sinew.tasks.capture.stages import Call, Recorder, on_host
 @cache
 def streams(device: torch.device) -> tuple[torch.cuda.Stream, wp.Stream]:
     """One stream, as PyTorch and as Warp know it. CUDA cannot capture the default one."""
+    wp.init()
     stream = torch.cuda.Stream(device)
     return stream, wp.stream_from_torch(stream)
 

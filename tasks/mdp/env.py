@@ -141,6 +141,8 @@ class MaskedEnv(ManagerBasedRLEnv):
         for robot in self.scene.articulations.values():
             cached = {name: value for name, value in vars(robot.data).items() if isinstance(value, TimestampedBuffer)}
             reset_timestamps([value for name, value in cached.items() if name not in ACCELERATIONS])
+        for sensor in self.scene.sensors.values():
+            sensor._data_dirty = True
 
     def as_mask(self, env_ids: EnvIds) -> Tensor:
         if isinstance(env_ids, Tensor) and env_ids.dtype == torch.bool:

@@ -75,6 +75,11 @@ class CpuSolver(WarpSolver):
     engine: Engine | None = None
     stale = True
     threads = 1
+    was_pushed = True  # in the last step, by a force from outside
+    apply_control: wp.Graph
+    to_mujoco: wp.Graph
+    to_newton: wp.Graph
+    place_bodies: list[wp.Graph]  # one for each thread
 
     def notify_model_changed(self, flags: int) -> None:
         super().notify_model_changed(flags)

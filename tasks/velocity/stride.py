@@ -28,7 +28,7 @@ def stride_weights(robot: Robot, settings: TrainLoco) -> tuple[Tensor, Tensor]:
     """From the features to actions, shape (joints, FEATURES), and the actions that bear the robot's weight."""
     model, data = at_home(robot)
     gait, dofs = settings.gait, [model.joint(name).dofadr[0] for name in robot.names]
-    random = np.random.default_rng(0)
+    shape, random = settings.stride, np.random.default_rng(0)
     cycle, command = random.uniform(size=2000), random.uniform(-1, 1, (2000, 3))
     kp, kd = settings.gains(robot)
     lag = np.mean(np.divide(kd, kp)) + settings.period(robot) / 2  # s, by which a joint trails its target
@@ -41,13 +41,19 @@ def stride_weights(robot: Robot, settings: TrainLoco) -> tuple[Tensor, Tensor]:
         mujoco.mj_jac(model, data, jacobian[:3], jacobian[3:], point, body.id)
         jacobian = jacobian[:, dofs]
         jacobian[3:] *= LEVEL * (np.linalg.matrix_rank(jacobian) > 3)
-        since_lift = (cycle + lag / gait.period + foot.phase - 0.75 + gait.swing / 2) % 1
-        ahead = np.interp(since_lift, [0, gait.swing, 1], [-0.5, 0.5, -0.5]) * (1 - gait.swing) * gait.period
+        # A leg's swing trails its target by more than its lift does, since the stance has the trunk to move.
+        since_lift = cycle + foot.phase - 0.75 + gait.swing / 2
+        along, up = ((since_lift + lead * lag / gait.period) % 1 for lead in (shape.lead, shape.lift_lead))
+        ahead = np.interp(along, [0, gait.swing, 1], [-0.5, 0.5, -0.5]) * (1 - gait.swing) * gait.period
+        turn = shape.turn * command[:, 2:] * (-point[1], point[0])
         shift = np.zeros((len(cycle), 6))
-        shift[:, :2] = (command[:, :2] + command[:, 2:] * (-point[1], point[0])) * ahead[:, None]
-        shift[:, 2] = gait.lift * np.sin(np.pi * np.minimum(since_lift / gait.swing, 1))
+        shift[:, :2] = (command[:, :2] + turn) * ahead[:, None] - shape.trail * command[:, :2]
+        shift[:, :3] += robot.height * np.multiply(shape.feet, (1, np.sign(point[1]), 1))
+        shift[:, 2] += shape.lift * gait.lift * np.sin(np.pi * np.minimum(up / gait.swing, 1))
         shift[:, 5] = LEVEL * command[:, 2] * ahead
         angles += shift @ np.linalg.pinv(jacobian, rcond=0.03).T
+        extra_load = (up >= gait.swing) / (1 - gait.swing) - 1  # the legs in stance bear those in swing's share too
+        angles -= shape.transfer * load * extra_load[:, None] * jacobian[2] / kp
         stand -= load * jacobian[2] / kp  # a PD loop makes a force only from an error
     clock = np.stack([np.sin(2 * np.pi * cycle), np.cos(2 * np.pi * cycle)], axis=1)
     features = stride_features(torch.tensor(command), torch.tensor(clock)).numpy()

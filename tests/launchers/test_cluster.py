@@ -4,7 +4,10 @@ import csv
 import ipaddress
 import json
 import os
+import re
 import signal
+import socket
+import subprocess
 import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,9 +15,9 @@ from pathlib import Path
 import psutil
 import pytest
 import ray.cloudpickle
-import ray.cluster_utils
 import torch
 from lightning import LightningDataModule
+from ray._raylet import AuthenticationTokenLoader
 from tensordict import TensorDict
 from torch.testing import assert_close
 
@@ -27,6 +30,7 @@ from sinew.launchers.tracking.logger import MlflowLogger
 from sinew.lightning_modules.networks import Mlp
 from sinew.lightning_modules.ppo import Ppo
 
+RAY = Path(sys.executable).with_name("ray")
 ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 
@@ -101,23 +105,45 @@ def test_two_workers_learn_what_one_does_through_a_kill_on_loopback_alone(monkey
     assert not ray_processes()
 
 
-def test_a_cluster_of_two_nodes_is_joined_and_a_workers_own_error_comes_back(monkeypatch, tmp_path):
-    cluster = ray.cluster_utils.Cluster()
+def start_node(line, folder, address):
+    """A `ray start` of docs/scaling.md, on loopback and in a folder that the launcher's files are not in."""
+    host, port = address.split(":")
+    words = line.replace("HEAD:6379", address).replace("6379", port).split()[1:]
+    words += [f"--node-ip-address={host}", "--num-cpus=1", f"--object-store-memory={2**27}", "--block"]
+    folder.mkdir()
+    node = subprocess.Popen([RAY, *words], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    output = ""
+    while "Ray runtime started" not in output:
+        assert (printed := node.stdout.readline()), output
+        output += printed
+    return node
+
+
+def test_the_docs_cluster_is_joined_with_its_token_and_a_workers_own_error_comes_back(monkeypatch, tmp_path):
+    page = (Path(__file__).parents[2] / "docs/scaling.md").read_text()
+    make_token, *starts = re.findall(r"(?m)^ray .*?(?= +#|$)", page)
+    alone = train("one", steps=40)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    subprocess.run([RAY, *make_token.split()[1:]], check=True, capture_output=True)
+    AuthenticationTokenLoader.instance().reset_cache()  # this process has used another
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    nodes = []
     try:
-        for name in ("head", "other"):  # neither node sees the launcher's working directory
-            (tmp_path / name).mkdir()
-            monkeypatch.chdir(tmp_path / name)
-            cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**27)
-        monkeypatch.chdir(tmp_path)
-        alone = train("one", steps=40)
-        monkeypatch.setenv("RAY_ADDRESS", cluster.address)
+        nodes.extend(start_node(line, tmp_path / f"node{index}", address) for index, line in enumerate(starts))
+        monkeypatch.setenv("RAY_ADDRESS", address)
         assert_close(train("two", steps=40, workers=2)["state_dict"], alone["state_dict"], atol=1e-5, rtol=0)
         with pytest.raises(UserError, match="the cluster has 0 free"):
             train("gpus", steps=40, gpus=4)
         with pytest.raises(UserError, match="(?s)Worker 1 failed.*no luck on rank 1, with the run's own input"):
             train("unlucky", steps=40, workers=2, seed=13)
     finally:
-        cluster.shutdown()
+        for node in reversed(nodes):
+            for process in [*psutil.Process(node.pid).children(recursive=True), node]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        AuthenticationTokenLoader.instance().reset_cache()
 
 
 def test_a_sweep_nests_its_runs_and_tabulates_them():

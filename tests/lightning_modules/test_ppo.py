@@ -120,7 +120,7 @@ def test_a_resumed_run_keeps_its_rate_its_counts_and_its_source(tmp_path):
 
     class Watched(Ppo):
         def training_step(self, *arguments):
-            rates.append(self.trainer.optimizers[0].param_groups[0]["lr"])
+            rates.append(float(self.trainer.optimizers[0].param_groups[0]["lr"]))
             return super().training_step(*arguments)
 
     second = fit(9, Watched, source)

@@ -126,13 +126,21 @@ def test_the_shipped_x02_runs_as_far_as_the_papers_on_the_tendon_plant():
 
 
 @pytest.mark.gpu
-def test_a_gpu_learns_what_a_cpu_does():
+def test_a_gpu_learns_what_a_cpu_does_from_graphs(capsys):
     run("train-loco", ["robot=go2", "gpus=1", "out=run"])
+    assert "plain speed" not in capsys.readouterr().out
     assert yaml.safe_load(Path("run/config.yaml").read_text())["method"] == "eiwm"
     assert summary("run")["error/planar"] < 0.06 and summary("run")["falls"] == 0
 
 
 @pytest.mark.gpu
-def test_the_x02_trains_on_a_gpu():
-    run("train-loco", ["gpus=1", "ppo.iterations=3", "score=false", "out=run"])
-    assert summary("run")["steps"] == 3 * 4096 * 24
+def test_the_x02_learns_to_walk_on_a_gpu_from_graphs(capsys):
+    run("train-loco", ["gpus=1", "ppo.iterations=300", "out=run"])
+    assert 9 < summary("run")["distance/0.6"] < 15 and "plain speed" not in capsys.readouterr().out
+
+
+@pytest.mark.gpu
+def test_an_rs_policy_is_learned_on_a_gpu_from_graphs(capsys):
+    run("train-rs", ["method=paper", "gpus=1", "out=run"])
+    assert summary("run")["rmse/refined"] < summary("run")["rmse/nominal"]
+    assert "plain speed" not in capsys.readouterr().out

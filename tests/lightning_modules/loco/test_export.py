@@ -29,7 +29,6 @@ class Scripted:
 
     device, num_envs, max_episode_length = "cpu", 1, 10
     state = SimpleNamespace(lost=torch.tensor([False]))
-    has_work = staticmethod(torch.any)
     cfg = SimpleNamespace(is_finite_horizon=False)
 
     def __init__(self, layout):

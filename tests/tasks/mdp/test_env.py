@@ -1,4 +1,4 @@
-"""A step that can be replayed, and Isaac Lab's own terms within it."""
+"""Resets by masks, pushes, and Isaac Lab's own terms among them."""
 
 import numpy as np
 import pytest
@@ -6,53 +6,6 @@ import torch
 from isaaclab.envs import mdp
 from isaaclab.managers import EventTermCfg
 from torch.testing import assert_close
-
-from sinew.tasks.mdp.host_reads import HostReads
-
-
-def never_skip(cfg):
-    cfg.skip_idle_stages, cfg.schedule_every = False, 10**9
-
-
-def tensors(*owners):
-    return {
-        (type(owner).__name__, name): value.data_ptr()
-        for owner in owners
-        for name, value in vars(owner).items()
-        if isinstance(value, torch.Tensor)
-    }
-
-
-@pytest.mark.parametrize("overrides", [["robot=x02"], ["robot=go2", "preset=paper", "terrain=rough"]])
-def test_a_step_with_resets_reads_nothing_back_and_changes_its_state_in_place(velocity_task, overrides):
-    with velocity_task(*overrides, "ppo.envs=4", "physics.episode=0.1", edit=never_skip) as task:
-        env, source = task.env, task.make_source()
-        source.reset()
-        action, push = torch.ones(4, task.layout.actions), env.event_manager.get_term_cfg("push").func
-        source.step(action)
-        owners = [source, env.state, env.command, env.motors, env.lanes, push]
-        owners += [env.motors.refiner, env.motors.refiner.history] if env.motors.refiner else []
-        before = tensors(*owners)
-        with HostReads() as reads:
-            ended = [source.step(action).done for _ in range(12)]
-        assert not reads.causes and tensors(*owners) == before
-        assert torch.stack(ended).any(0).all()
-
-
-@pytest.mark.parametrize(
-    ("operation", "cause"),
-    [
-        (lambda values: values.sum().item(), "reads a value back"),
-        (lambda values: values[values > 0], "selects by a mask"),
-        (lambda values: values.nonzero(), "makes a list of ids"),
-        (lambda values: values * torch.tensor([1.0, 2.0]), "builds a tensor"),
-    ],
-)
-def test_each_way_of_waiting_for_the_host_is_seen(operation, cause):
-    values = torch.ones(2)
-    with HostReads() as reads:
-        operation(values)
-    assert cause in reads.causes[0]
 
 
 def test_a_masked_reset_leaves_the_other_robots_as_they_were(velocity_task):
@@ -86,7 +39,7 @@ def test_pushes_come_at_their_interval_and_add_up_to_their_size(velocity_task):
     assert changes[[4, 9]] == pytest.approx(np.array([[0.48, 0.19, 0, 0, 0, 0]] * 2), abs=0.025)
 
 
-def test_isaac_labs_own_terms_read_the_true_state_and_its_events_get_their_ids(velocity_task, capsys):
+def test_isaac_labs_own_terms_read_the_true_state_and_its_events_get_their_ids(velocity_task):
     def crouch(cfg):
         ranges = {"position_range": (0.2, 0.2), "velocity_range": (0, 0)}
         cfg.events.crouch = EventTermCfg(func=mdp.reset_joints_by_offset, mode="reset", params=ranges)
@@ -99,7 +52,7 @@ def test_isaac_labs_own_terms_read_the_true_state_and_its_events_get_their_ids(v
     overrides = [f"rewards.{name}={{weight: 1, func: isaaclab.envs.mdp:{text}}}" for name, text in stock.items()]
     with velocity_task("robot=go2", "ppo.envs=4", "physics.episode=0.4", *overrides, edit=crouch) as task:
         env = task.env
-        assert "events.crouch is reset by ids" in capsys.readouterr().out
+        assert env.obstacles["events.crouch"] == "is reset by ids"
         env.reset()
         for _ in range(15):
             env.step(torch.zeros(4, 12))

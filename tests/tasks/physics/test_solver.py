@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 import pytest
 import torch
+from isaaclab_newton.physics import NewtonManager
 from numpy.testing import assert_allclose
 
 from sinew.conf.robot import load_robot
@@ -98,11 +99,10 @@ def test_each_world_moves_as_plain_mujoco_with_that_worlds_parameters(velocity_t
 
 
 def test_mujoco_warp_prints_nothing_and_dropped_contacts_are_reported(velocity_task, capfd):
-    with velocity_task(
-        "robot=go2", "ppo.envs=2", "physics.engine=warp", "physics.collide=all", "physics.contacts=2"
-    ) as task:
+    with velocity_task("robot=go2", "ppo.envs=2", "physics.engine=warp", "physics.collide=all") as task:
         source = task.make_source()
         source.reset()
+        NewtonManager._solver.mjw_data.naconmax = 4  # a setting this low would be raised to fit the first pose
         for _ in range(15):  # it folds its legs, and lies on them
             source.step(torch.tensor([[0.0, 2, -4] * 4] * 2))
         with pytest.warns(UserWarning, match="physics.contacts"):
