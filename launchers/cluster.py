@@ -11,7 +11,7 @@ import time
 import traceback
 import zipfile
 from collections.abc import Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import nullcontext
 from datetime import timedelta
 from pathlib import Path
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
 
 RESTARTS = 5
 SILENCE = 900.0  # s without a word from the workers, kernel compilation included, before the run gives up
+WIND_DOWN = 15.0  # s
 MOST_THREADS = 16  # a worker, on a cluster
 
 
@@ -119,7 +120,10 @@ def train_on_ray(build: Build[Any], run: "Run") -> None:
                 worker_runtime_env={"env_vars": environment},
             ),
         )
-        _supervise(run, queue, in_background(trainer.fit))
+        training = in_background(trainer.fit)
+        _supervise(run, queue, training)
+        if not own:  # a cluster outlives the run, so Ray Train gets the time to give its workers back
+            wait([training], WIND_DOWN)
 
 
 def _supervise(run: "Run", queue: Any, training: Future[Any]) -> None:

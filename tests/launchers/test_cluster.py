@@ -127,8 +127,10 @@ def test_the_docs_cluster_is_joined_with_its_token_and_a_workers_own_error_comes
     monkeypatch.setenv("PYTHONUNBUFFERED", "1")
     subprocess.run([RAY, *make_token.split()[1:]], check=True, capture_output=True)
     AuthenticationTokenLoader.instance().reset_cache()  # this process has used another
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    monkeypatch.delenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")  # which allows one node only
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    with socket.create_server(("127.0.0.2", 0)) as free:  # Ray would swap 127.0.0.1 for the machine's own address
+        address = f"127.0.0.2:{free.getsockname()[1]}"
     nodes = []
     try:
         nodes.extend(start_node(line, tmp_path / f"node{index}", address) for index, line in enumerate(starts))
