@@ -1,5 +1,6 @@
 """Experience for on-policy learning: each batch is one fresh rollout of the current policy."""
 
+import os
 from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import Any, NamedTuple, Protocol
@@ -62,7 +63,8 @@ class Rollouts(LightningDataModule):
     @torch.no_grad()
     def collect(self) -> TensorDict:
         start, threads = perf_counter(), torch.get_num_threads()
-        torch.set_num_threads(1)  # idle OpenMP threads spin, and would take the cores from the physics
+        if "GOMP_SPINCOUNT" not in os.environ:  # then PyTorch's idle threads spin, and take the cores from the physics
+            torch.set_num_threads(1)
         try:
             self.observation = self.observation or {key: value.clone() for key, value in self.source.reset().items()}
             step = self.stepper()

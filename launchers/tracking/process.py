@@ -126,6 +126,7 @@ def main() -> None:
     with suppress(OSError):
         unsent.unlink(missing_ok=True)  # an earlier stretch's end; this one's will replace it
     attempt({})
+    os.nice(5)  # curves can wait for a core that training leaves idle
     for message in map(json.loads, sys.stdin):
         if "status" in message:
             ending = message

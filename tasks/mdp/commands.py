@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 KINDS = ((0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1))
 SMOOTHING = 0.2  # s, over which the velocity error is averaged, so that the sway within a stride cancels
 CRUISING = 0.4  # s, the same for the speed that cruise control follows; any quicker and its loop rings
-BATCH = 10  # steps; time-outs and new commands wait for one in this many, as serving one robot costs as much as many
+BATCH = 10  # steps; time-outs, pushes and new commands wait for one in this many: one robot costs as much as many
 RUNNING = 1.3  # m/s, above which sideways and turning commands shrink
 FAST = 0.4  # share of the top speed, above which a forward speed counts as fast
 STEERING = 0.5  # rad/s for each rad off the heading

@@ -23,7 +23,7 @@ from sinew.conf.robot import Robot
 from sinew.conf.user_code import is_sinews
 from sinew.tasks.capture.stages import if_any, obstacle, on_host
 from sinew.tasks.physics.scene import CONTACTS
-from sinew.tasks.physics.solver import flush_model_changes
+from sinew.tasks.physics.solver import expect_joints_only, flush_model_changes
 
 type EnvIds = Tensor | slice | None
 """Environments, as Isaac Lab names them, or as a mask."""
@@ -117,11 +117,11 @@ class MaskedEnv(ManagerBasedRLEnv):
         self.action_manager.process_action(action if limit is None else action.clamp(-limit, limit))
         self.recorder_manager.record_pre_step()
         at_once = self.cfg.decimation if self._physics_handles_decimation else 1
-        for _ in range(self.cfg.decimation // at_once):
+        for left in reversed(range(self.cfg.decimation // at_once)):
             self.action_manager.apply_action()
             if self.has_own_terms or self._is_pulled():
                 self.scene.write_data_to_sim()
-            on_host(partial(self._step_physics, at_once))
+            on_host(partial(self._step_physics, at_once, joints_only=left > 0 and not self.has_own_terms))
             self.recorder_manager.record_post_physics_decimation_step()
             if self.sim.is_rendering and self._sim_step_counter % self.cfg.sim.render_interval == 0:
                 self.sim.render(skip_app_pumping=not self.render_enabled)
@@ -151,8 +151,9 @@ class MaskedEnv(ManagerBasedRLEnv):
         index_fill_(mask, env_ids, True)
         return mask
 
-    def _step_physics(self, steps: int) -> None:
+    def _step_physics(self, steps: int, joints_only: bool) -> None:
         self._sim_step_counter += steps
+        expect_joints_only(joints_only and not self._is_pulled())
         self.sim.step(render=False)
 
     def _is_pulled(self) -> bool:

@@ -1,6 +1,7 @@
 """Friction, resets and pushes. Isaac Lab's own events randomise the base's mass and its centre."""
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 import torch
@@ -8,6 +9,8 @@ from isaaclab.managers import EventTermCfg, ManagerTermBase
 from isaaclab.utils.math import sample_uniform
 from torch import Tensor
 
+from sinew.tasks.capture.stages import if_any
+from sinew.tasks.mdp.commands import BATCH
 from sinew.tasks.mdp.env import EnvIds
 from sinew.tasks.physics.solver import set_friction
 from sinew.tasks.velocity.terrain import FLAT_Y, STARTS, lane_centre
@@ -75,9 +78,12 @@ class Push(ManagerTermBase):
 
     def __call__(self, env: "VelocityEnv", env_ids: EnvIds, size: list[float], interval: list[float]) -> None:
         self.time_left -= env.step_dt
-        due = self.time_left <= 0
+        due = (self.time_left <= 0) & (env.step_count % BATCH == 0)
+        if_any(due, partial(self._push, due))
+
+    def _push(self, due: Tensor) -> None:
         # Written in place: Isaac Lab's writer would treat the push as a reset and drop the solver's warm start.
-        velocity = env.scene["robot"].data.root_com_vel_w.torch
+        velocity = self._env.scene["robot"].data.root_com_vel_w.torch
         velocity += due[:, None] * self.size * sample_uniform(-1.0, 1.0, velocity.shape, self.device)
         self.reset(due)
 

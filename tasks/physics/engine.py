@@ -5,8 +5,9 @@ copies a world in, steps it and copies it out, without the GIL.
 """
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import mujoco
@@ -19,6 +20,7 @@ from sinew.tasks.robots.motors import MOTOR, step_within_limits
 mj_rnePostConstraint = types.ExternalFunction("mj_rnePostConstraint", types.void(types.intp, types.intp))
 mj_contactForce = types.ExternalFunction("mj_contactForce", types.void(types.intp, types.intp, types.int32, types.intp))
 
+PLACED = 2  # geoms of the world that MuJoCo still sees; for a single one it would not search the tree
 LOT = 4  # worlds; they differ in cost, so threads draw this many at a time until none is left
 
 
@@ -62,6 +64,10 @@ class Engine:
         self.arrays = parameters, inputs, outputs  # the tables below hold bare addresses
         self.tables = []
         varying = {name: (rows != rows[0]).any(0) | live.get(name, False) for name, rows in parameters.items()}
+        ground = self.models[0].body_geomnum[0]
+        self.ground_is_shared = ground > PLACED and not (
+            varying["geom_pos"][:ground].any() or varying["geom_quat"][:ground].any()
+        )
         for model, data in zip(self.models, self.datas, strict=True):
             reads = [_run(rows, getattr(data, name)) for name, rows in inputs.items() if rows.size]
             for name, rows in parameters.items():
@@ -90,7 +96,24 @@ class Engine:
         model, data = self.models[thread], self.datas[thread]
         model.opt.timestep = dt
         fixed = (model._address, data._address, self.motors, *self.tables[thread], *self.views[thread], *self.contacts)
-        _step(drawn, controls, accelerations, *fixed)
+        with _ground_left_in_place(model, data) if self.ground_is_shared else nullcontext():
+            _step(drawn, controls, accelerations, *fixed)
+
+
+@contextmanager
+def _ground_left_in_place(model: mujoco.MjModel, data: mujoco.MjData) -> Iterator[None]:
+    """MuJoCo works out every geom's pose at each substep. Told that the world has only a few, it leaves the rest be.
+
+    Collisions still find those through the world's tree of boxes.
+    """
+    count = model.body_geomnum[0]
+    if model.body_bvhadr[0] >= 0:
+        mujoco.mj_kinematics(model, data)
+        model.body_geomnum[0] = PLACED
+    try:
+        yield
+    finally:
+        model.body_geomnum[0] = count
 
 
 def _run(rows: np.ndarray, field: np.ndarray, start: int = 0, stop: int | None = None) -> list[int]:

@@ -49,6 +49,7 @@ class WarpSolver(SolverMuJoCo):
     """MuJoCo-Warp."""
 
     substeps = 1
+    joints_only = False  # nothing reads the bodies or the sensors before the next step
     schedule: wp.array | None = None  # (substeps, worlds, actuators): replaces Newton's one target a step
     motors = np.empty(0, MOTOR)
 
@@ -75,6 +76,8 @@ class CpuSolver(WarpSolver):
     engine: Engine | None = None
     stale = True
     threads = 1
+    left: list[np.ndarray]  # Newton's coordinates, as the last step left them
+    sensing: tuple[Any, wp.Graph] | None = None  # the contact sensors, and their kernels
     was_pushed = True  # in the last step, by a force from outside
     apply_control: wp.Graph
     to_mujoco: wp.Graph
@@ -95,14 +98,17 @@ class CpuSolver(WarpSolver):
         if pushed or self.was_pushed or self.schedule is None:
             wp.capture_launch(self.apply_control)
         self.was_pushed = pushed
-        wp.capture_launch(self.to_mujoco)
+        if not all(map(np.array_equal, self.coordinates, self.left)):  # a reset or a push has written to them
+            wp.capture_launch(self.to_mujoco)
         if self.schedule is None:
             controls = np.repeat(self.mjw_data.ctrl.numpy()[None], self.substeps, axis=0)
         else:
             controls = self.schedule.numpy()
         self.engine.step(dt, controls, accelerations)
         wp.capture_launch(self.to_newton)
-        self.engine.on_each_thread(lambda thread: wp.capture_launch(self.place_bodies[thread]))
+        self.left = [values.copy() for values in self.coordinates]
+        if not self.joints_only:
+            self.engine.on_each_thread(lambda thread: wp.capture_launch(self.place_bodies[thread]))
 
     def _record_conversions(self, state_in: Any, state_out: Any, control: Any) -> None:
         """Newton's kernels around a step. Launching them from Python would cost more than running them."""
@@ -115,6 +121,7 @@ class CpuSolver(WarpSolver):
             return capture.graph
 
         self.forces, self.was_pushed = (state_in.body_f.numpy(), control.joint_f.numpy()), True
+        self.coordinates, self.left = (state_in.joint_q.numpy(), state_in.joint_qd.numpy()), [np.empty(0)]
         self.apply_control = record(self._apply_mjc_control, model, state_in, control, data)
         self.to_mujoco = record(self._update_mjc_data, data, model, state_in)
         with patch(f"{SolverMuJoCo.__module__}.eval_fk"):  # the dearest part, which the threads share out instead
@@ -132,6 +139,15 @@ class CpuSolver(WarpSolver):
             self.reported: Any = contacts
         count, *arrays = self.report
         count[0] = pack_contacts(self.engine.contacts, self.shapes, *arrays)
+
+    def sense_contacts(self, sensors: list[Any], state: Any, contacts: Any) -> None:
+        self.update_contacts(contacts)
+        if self.sensing is None or self.sensing[0] != [*sensors, contacts]:
+            with wp.ScopedCapture(self.model.device) as capture:
+                for sensor in sensors:
+                    sensor.update(state, contacts)
+            self.sensing = [*sensors, contacts], capture.graph
+        wp.capture_launch(self.sensing[1])
 
     def _bind(self, accelerations: bool) -> None:
         model, data = self.mjw_model, self.mjw_data
@@ -166,6 +182,7 @@ def _loosened(model: mujoco.MjModel) -> mujoco.MjModel:
         boxes = model.bvh_aabb[model.body_bvhadr[body] :][: model.body_bvhnum[body]]
         reach = np.linalg.norm(np.abs(boxes[:, :3]) + boxes[:, 3:], axis=1, keepdims=True)
         boxes[:, :3], boxes[:, 3:] = 0, reach + 0.15
+    model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET  # the engine sees to a world that has blown up
     model.vis.global_.bvactive = 0
     model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND | mujoco.mjtDisableBit.mjDSBL_SENSOR
     return model
@@ -197,7 +214,16 @@ class NewtonSinewManager(NewtonMJWarpManager):  # Isaac Lab tells backends apart
         for callback in cls._state_force_callbacks:
             callback(state)
         cls._step_solver(state, state, cls.backend.control, contacts, cls._solver_dt)
-        state.clear_forces()
+        if getattr(cls._solver, "was_pushed", True):
+            state.clear_forces()
+
+    @classmethod
+    def _update_sensors(cls, contacts: Any) -> None:
+        solver = cls._solver
+        if not isinstance(solver, CpuSolver) or cls._newton_imu_sensors or cls._newton_frame_transform_sensors:
+            super()._update_sensors(contacts)
+        elif cls._report_contacts and not solver.joints_only:
+            solver.sense_contacts(list(cls._newton_contact_sensors.values()), cls.backend.state_0, cls._contacts)
 
 
 @configclass
@@ -251,6 +277,11 @@ class Drive:
     def acceleration(self) -> torch.Tensor:
         """In the last substep, in rad/s^2."""
         return self._acceleration.index_select(1, self.dofs)
+
+
+def expect_joints_only(joints_only: bool) -> None:
+    """Say whether only the joints will be read after the next physics steps. The CPU solver then does less."""
+    NewtonManager._solver.joints_only = joints_only
 
 
 def flush_model_changes() -> None:

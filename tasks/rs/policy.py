@@ -57,8 +57,12 @@ class JointResidual(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         values = (self.features(frames).clamp(self.low, self.high) - self.mean) * self.gain
+        # The activation is tanh(x), as 2 sigmoid(2 x) - 1 with the rest folded into the layers: a third of the cost.
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = torch.baddbmm(bias, values.tanh() if layer else values, weight)
+            if layer:
+                values, weight, bias = values.sigmoid(), 2 * weight, bias - weight.sum(1, keepdim=True)
+            factor = 1 if layer == len(self.weights) - 1 else 2
+            values = torch.baddbmm(bias, values, weight, beta=factor, alpha=factor)
         return values.permute(1, 2, 0).reshape(*frames.shape[:-3], -1)
 
     def decode(self, action: Tensor, load: Tensor) -> tuple[Tensor, Tensor]:

@@ -27,16 +27,16 @@ def test_pushes_come_at_their_interval_and_add_up_to_their_size(velocity_task):
     def weightless(cfg):
         cfg.sim.gravity, cfg.terminations.fell_over = (0, 0, 0), None
 
-    overrides = "randomise.push_every=[0.09,0.09]", "randomise.push=[0.5,0.2,0,0,0,0]", "randomise.start_pose=0"
+    overrides = "randomise.push_every=[0.31,0.31]", "randomise.push=[0.5,0.2,0,0,0,0]", "randomise.start_pose=0"
     with velocity_task("robot=go2", "ppo.envs=64", *overrides, edit=weightless) as task:
         env, velocities = task.env, []
         env.reset()
-        for _ in range(11):
+        for _ in range(41):
             env.step(torch.zeros(64, 12))
             velocities.append(env.scene["robot"].data.root_com_vel_w.torch.numpy().copy())
     changes = np.abs(np.diff(velocities, axis=0, prepend=0)).max(1)
-    assert np.flatnonzero(changes.max(1) > 1e-3).tolist() == [4, 9]  # and in between, the physics keeps them
-    assert changes[[4, 9]] == pytest.approx(np.array([[0.48, 0.19, 0, 0, 0, 0]] * 2), abs=0.025)
+    assert np.flatnonzero(changes.max(1) > 1e-3).tolist() == [19, 39]  # at the next tenth step
+    assert changes[[19, 39]] == pytest.approx(np.array([[0.48, 0.19, 0, 0, 0, 0]] * 2), abs=0.025)
 
 
 def test_isaac_labs_own_terms_read_the_true_state_and_its_events_get_their_ids(velocity_task):
