@@ -74,11 +74,12 @@ def test_a_whole_update_reads_nothing_back(monkeypatch):
 @pytest.mark.parametrize(
     ("command", "overrides"),
     [
+        ("train-loco", ["ppo.envs=8", "ppo.iterations=1", "gpus=0", "score=false"]),
         ("train-rs", ["robot=go2", "logs=log.csv", "method=paper", "ppo.envs=8", "ppo.iterations=2", "gpus=0"]),
         ("adapt", ["method=paper", "steps=512", "video=false"]),
     ],
 )
-def test_the_other_trainers_are_replayed_too(command, overrides, go2, go2_log, monkeypatch, capsys):
+def test_every_trainer_is_replayed(command, overrides, go2, go2_log, monkeypatch, capsys):
     names, call = set(), captured.Captured.__call__
 
     def noted(self):

@@ -22,6 +22,7 @@ from sinew.launchers.tracking.store import FOLDER_TAG, open_store
 
 ARTIFACTS = ("config.yaml", "summary.json", "metrics.csv", "table.csv", "rs.pt", "calibrated.xml", "report", "policy")
 COUNTS = ("steps", "seconds", "steps_per_second")
+SEND_EVERY = 5.0  # s; sending takes a core from training, and a short run saves at every iteration
 KILLED = {"metrics": {}, "status": "KILLED"}
 NOT_IN_A_NAME = re.compile(r"[^\w./ -]")  # MLflow refuses these, and a joint group or a reward may have them
 
@@ -127,11 +128,17 @@ def main() -> None:
         unsent.unlink(missing_ok=True)  # an earlier stretch's end; this one's will replace it
     attempt({})
     os.nice(5)  # curves can wait for a core that training leaves idle
+    waiting, sent = {}, -math.inf
     for message in map(json.loads, sys.stdin):
         if "status" in message:
             ending = message
+        elif time.monotonic() - sent < SEND_EVERY:
+            waiting = message
         else:
+            waiting, sent = {}, time.monotonic()
             attempt(message)
+    if waiting:
+        attempt(waiting)
     if attempt(ending) or attempt(ending):
         unsent.unlink(missing_ok=True)
     os._exit(0)  # the command waits for this process, and taking MLflow's modules apart would cost half a second

@@ -9,11 +9,17 @@ from torch.utils._pytree import tree_map_only
 from sinew.tasks.capture.check import Snapshot, replay_agrees, warp_arrays
 from sinew.tasks.capture.cuda import CudaGraphs, on_own_stream
 from sinew.tasks.capture.kernels import watch_warp
+from sinew.tasks.capture.stages import Call, Recorder
 from sinew.tasks.capture.tape import Tape
 
 WARM_UP = 2  # eager calls, in which kernels load and buffers are made
 RECORDINGS = 4  # a function that changes more often than this is not worth recording
 UNSTEADY = "it changes from one call to the next"
+
+
+class _SkippingNothing(Recorder):
+    def if_any(self, mask: torch.Tensor, call: Call) -> None:
+        call()
 
 
 class Captured[T]:
@@ -38,8 +44,11 @@ class Captured[T]:
     def __call__(self) -> T:
         with on_own_stream(self.device) if self.on_gpu else nullcontext():
             self.calls += 1
-            if self.cause or self.calls <= WARM_UP:
+            if self.cause:
                 return self.function()
+            if self.calls <= WARM_UP:
+                with _SkippingNothing().recording():
+                    return self.function()
             if self.graph is None or self.doubted:
                 return self._watch()
             self.graph.replay()

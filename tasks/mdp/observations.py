@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from isaaclab.utils.configclass import configclass
-from isaaclab.utils.noise import NoiseCfg
+from isaaclab.utils.noise import NoiseCfg, UniformNoiseCfg
 from torch import Tensor
 
 if TYPE_CHECKING:
@@ -91,6 +91,11 @@ def foot_force(env: "VelocityEnv") -> Tensor:
     """Compressed by a logarithm."""
     force = env.state.foot_force.flatten(1)
     return force.sign() * force.abs().log1p()
+
+
+def uniform_noise(values: Tensor, cfg: UniformNoiseCfg) -> Tensor:
+    """Isaac Lab's, in half as many operations."""
+    return torch.empty_like(values).uniform_(cfg.n_min, cfg.n_max).add_(values)
 
 
 def noise_by_value(values: Tensor, cfg: "NoiseByValueCfg") -> Tensor:

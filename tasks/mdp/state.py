@@ -10,6 +10,7 @@ from sinew.conf.robot import Robot
 from sinew.tasks.physics.ground import CELL, HeightMap
 from sinew.tasks.physics.names import scene_name
 from sinew.tasks.physics.scene import CONTACTS
+from sinew.tasks.physics.solver import contact_forces
 from sinew.tasks.robots.anatomy import Anatomy
 
 AHEAD = (0.0, 0.15, 0.3)  # m in front of each foot, where the terrain's height is sampled
@@ -98,7 +99,8 @@ class State:
 
         self.scene = scene = Scene()
         scene.pose, scene.twist = data.body_link_pose_w.warp, data.body_com_vel_w.warp
-        scene.com, scene.force = data.body_com_pos_b.warp, self.sensor.data.net_forces_w.warp
+        scene.com, scene.force = data.body_com_pos_b.warp, contact_forces(self.sensor)
+        self.forces = wp.to_torch(scene.force)
         scene.age = wp.from_torch(env.episode_length_buf)
         scene.bodies = wp.array([self.asset.body_names.index(name) for name in feet], dtype=int, device=device)
         scene.sensors = wp.array(foot_sensors, dtype=int, device=device)
@@ -140,7 +142,7 @@ class State:
 
     def measure(self) -> None:
         data = self.asset.data
-        _ = data.body_link_pose_w, data.joint_vel, self.sensor.data  # reading them brings them up to date
+        _ = data.body_link_pose_w, data.joint_vel  # reading them brings them up to date
         self.launch.launch()
         torch.sub(data.joint_pos.torch, self.home, out=self.joint_pos_rel)
 
@@ -158,4 +160,4 @@ class State:
 
     def body_forces(self) -> Tensor:
         """Newtons on every sensed body that is not a foot."""
-        return self.sensor.data.net_forces_w.torch.index_select(1, self.other_sensors).norm(dim=-1)
+        return self.forces.index_select(1, self.other_sensors).norm(dim=-1)

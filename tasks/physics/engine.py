@@ -21,7 +21,7 @@ mj_rnePostConstraint = types.ExternalFunction("mj_rnePostConstraint", types.void
 mj_contactForce = types.ExternalFunction("mj_contactForce", types.void(types.intp, types.intp, types.int32, types.intp))
 
 PLACED = 2  # geoms of the world that MuJoCo still sees; for a single one it would not search the tree
-LOT = 4  # worlds; they differ in cost, so threads draw this many at a time until none is left
+LOT = 2  # worlds that are taken at a time. They differ in cost, so a thread that has done its own takes others'
 
 
 class Contacts(NamedTuple):
@@ -40,6 +40,9 @@ class Engine:
         self.motors = np.empty(0, MOTOR)  # joints whose torque limit falls with their speed
         self.models = [copy.copy(model) for _ in range(min(threads, worlds))]
         self.datas = [mujoco.MjData(model) for model in self.models]
+        # Each thread's worlds, as the next one and the end. The rest of a row keeps the counters in separate cache lines.
+        edges = np.linspace(0, worlds, len(self.models) + 1).astype(np.int64)
+        self.shares = np.pad(np.c_[edges[:-1], edges[1:]], ((0, 0), (0, 14)))
         self.pool = ThreadPoolExecutor(len(self.models), "physics")
         self.contacts = Contacts(
             np.zeros(worlds, np.int32),
@@ -83,7 +86,7 @@ class Engine:
 
         A world that is not finite, or that MuJoCo finds unstable, comes back as NaN.
         """
-        arguments = np.zeros(1, np.int64), dt, controls, accelerations
+        arguments = self.shares.copy(), dt, controls, accelerations
         self.on_each_thread(lambda thread: self._work(thread, *arguments))
 
     def on_each_thread(self, work: Callable[[int], None]) -> None:
@@ -92,12 +95,12 @@ class Engine:
         for other in others:
             other.result()
 
-    def _work(self, thread: int, drawn: np.ndarray, dt: float, controls: np.ndarray, accelerations: bool) -> None:
+    def _work(self, thread: int, shares: np.ndarray, dt: float, controls: np.ndarray, accelerations: bool) -> None:
         model, data = self.models[thread], self.datas[thread]
         model.opt.timestep = dt
         fixed = (model._address, data._address, self.motors, *self.tables[thread], *self.views[thread], *self.contacts)
         with _ground_left_in_place(model, data) if self.ground_is_shared else nullcontext():
-            _step(drawn, controls, accelerations, *fixed)
+            _step(shares, thread, controls, accelerations, *fixed)
 
 
 @contextmanager
@@ -150,22 +153,34 @@ def _add_atomically(_: Any, address: Any, amount: Any) -> Any:
     return types.int64(address, types.int64), emit
 
 
+@njit(nogil=True, cache=True)
+def _next_lot(shares, thread):  # type: ignore[no-untyped-def]
+    for turn in range(len(shares)):
+        share = shares[(thread + turn) % len(shares)]
+        start = _add_atomically(share.ctypes.data, LOT)
+        if start < share[1]:
+            return start, min(start + LOT, share[1])
+    return 0, 0
+
+
 FIRST_UNSTABLE = int(mujoco.mjtWarning.mjWARN_BADQPOS)
 LAST_UNSTABLE = int(mujoco.mjtWarning.mjWARN_BADQACC)
 
 
 @njit(nogil=True, cache=True)
 def _step(  # type: ignore[no-untyped-def]
-    drawn, controls, accelerations, model, data, motors, reads, writes,
+    shares, thread, controls, accelerations, model, data, motors, reads, writes,
     ctrl, qpos, qvel, limits, warnings, bodies, xpos, xmat, pairs, frames, positions, distances,
     count, geoms, normal, wrench, points,
 ):  # fmt: skip
     local = np.empty(6)
-    world = -1
+    world, stop = 0, 0
     while True:
-        world = world + 1 if (world + 1) % LOT else _add_atomically(drawn.ctypes.data, LOT)
-        if world >= len(count):
-            return
+        world += 1
+        if world >= stop:
+            world, stop = _next_lot(shares, thread)
+            if world >= stop:
+                return
         total = 0.0
         for row in range(len(reads)):
             source = carray(_pointer(reads[row, 0] + world * reads[row, 1]), reads[row, 3], np.float32)

@@ -311,6 +311,11 @@ def count_overflows() -> torch.Tensor:
     return count
 
 
+def contact_forces(sensor: Any) -> wp.array:
+    """What a contact sensor copies its net forces from, shape (envs, bodies). The copying costs more than their use."""
+    return sensor._newton_total_force_view.reshape((-1, sensor.num_sensors))
+
+
 def set_contact_forces(sensor: Any, total: torch.Tensor, friction: torch.Tensor) -> None:
     """Have a contact sensor read these forces, each (envs * bodies, 3), in place of the solver's."""
     wp.to_torch(sensor._newton_total_force_view).copy_(total)

@@ -68,6 +68,8 @@ class VelocityEnv(MaskedEnv):
     def measure(self) -> None:
         self.state.after_step(self.motors.drive.torque, self.step_dt)
         self.command.follow()
+        if self.has_own_terms:
+            _ = self.state.sensor.data  # reading it keeps its air times
 
     def measure_after_reset(self, mask: Tensor) -> None:
         self.state.after_reset(mask)

@@ -28,7 +28,7 @@ from sinew.tasks.mdp import curriculum, events, terminations
 from sinew.tasks.mdp.actions import MotorActionCfg, physics_steps
 from sinew.tasks.mdp.commands import VelocityCommandCfg
 from sinew.tasks.mdp.env import EVERY_STEP, MaskedEnvCfg, TermsCfg, terms_cfg
-from sinew.tasks.mdp.observations import NoiseByValueCfg
+from sinew.tasks.mdp.observations import NoiseByValueCfg, uniform_noise
 from sinew.tasks.physics.names import scene_name
 from sinew.tasks.physics.scene import keep_geoms, scene_cfg, simulation_cfg
 from sinew.tasks.robots.anatomy import Anatomy
@@ -120,7 +120,7 @@ def observations_cfg(settings: TrainLoco, robot: Robot, names: list[str], noisy:
 
 def _noise(settings: TrainLoco, robot: Robot, name: str, size: float) -> NoiseCfg:
     if name != "joint_vel_rel" or settings.noise.last_joint == 1:
-        return UniformNoiseCfg(n_min=-size, n_max=size)
+        return UniformNoiseCfg(func=uniform_noise, n_min=-size, n_max=size)
     ringing = [last for last, _ in Anatomy.of(robot).ends]
     factors = [settings.noise.last_joint if joint in ringing else 1.0 for joint in range(len(robot.joints))]
     return NoiseByValueCfg(half_widths=[size * factor for factor in factors])
