@@ -1,4 +1,4 @@
-"""One one-core worker against two, and the cost of their all-reduces by themselves."""
+"""One core against two, in one process and in two, and the cost of all-reduces by themselves."""
 
 import os
 from collections.abc import Iterator
@@ -23,14 +23,16 @@ REPEATS = 100
 
 
 def measure(settings: Bench, folder: Path) -> Iterator[Row]:
-    def train(workers: int) -> Row:
-        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:workers]))
-        prefix = ["taskset", "-c", cores, "env", "OMP_NUM_THREADS=1"]
-        row = training(folder / f"workers-{workers}", settings.iterations, [*GO2, f"workers={workers}"], prefix)
+    def train(workers: int, threads: int) -> Row:
+        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[: workers * threads]))
+        prefix = ["taskset", "-c", cores, "env", f"OMP_NUM_THREADS={threads}"]
+        overrides = [*GO2, "gpus=0", f"workers={workers}"]
+        row = training(folder / f"workers-{workers}-{threads}", settings.iterations, overrides, prefix)
         return row | {"other ms": row["iteration ms"] - row["rollout ms"] - row["update ms"]}
 
-    yield (one := attempt({"workers": 1}, train, 1))
-    two = attempt({"workers": 2}, train, 2)
+    yield (one := attempt({"workers": 1, "cores": 1}, train, 1, 1))
+    yield attempt({"workers": 1, "cores": 2}, train, 1, 2)
+    two = attempt({"workers": 2, "cores": 2}, train, 2, 1)
     gain = {} if "failed" in one | two else {"gain": two["steps/s"] / one["steps/s"]}
     yield two | gain | _communication(folder)
 

@@ -40,7 +40,7 @@ class Engine:
         self.motors = np.empty(0, MOTOR)  # joints whose torque limit falls with their speed
         self.models = [copy.copy(model) for _ in range(min(threads, worlds))]
         self.datas = [mujoco.MjData(model) for model in self.models]
-        # Each thread's worlds, as the next one and the end. The rest of a row keeps the counters in separate cache lines.
+        # Each thread's worlds, as the next one and the end. The padding gives each counter its own cache line.
         edges = np.linspace(0, worlds, len(self.models) + 1).astype(np.int64)
         self.shares = np.pad(np.c_[edges[:-1], edges[1:]], ((0, 0), (0, 14)))
         self.pool = ThreadPoolExecutor(len(self.models), "physics")
