@@ -105,6 +105,7 @@ def track(runner, plant, motion):
 
 def cause_stop(stop, robot, memory):
     shared = np.frombuffer(memory, SHARED)[0]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs inherit it ignored
     with suppress(UserError, KeyboardInterrupt, ZeroDivisionError), connect(LINK, robot) as go2:
         go2.step(go2.home, 0.02)
         shared["caused"] = time.monotonic()

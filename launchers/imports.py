@@ -3,6 +3,7 @@
 A user's own code might use them, so a run that has any goes without this.
 """
 
+import gc
 import logging
 import os
 import sys
@@ -15,6 +16,7 @@ from unittest.mock import patch
 
 
 def import_quickly() -> None:
+    gc.disable()  # until training starts: it would walk the libraries' objects again and again as they load
     import torch
 
     torch._dynamo = _defer("torch._dynamo", _without_compiler())

@@ -51,6 +51,7 @@ class FreezeGarbage(Callback):
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         gc.freeze()
+        gc.enable()
 
 
 def own_callbacks(settings: Training) -> list[Callback]:

@@ -4,9 +4,12 @@ Both read frames (..., HISTORY, 3, J), oldest first, of position, velocity and l
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
+
+from sinew.tasks.capture.stages import if_any
 
 HISTORY = 4
 SPAN = 0.2  # the multiplier stays within this of 1
@@ -137,7 +140,7 @@ class Refiner:
         """Once an RS period: the multiplier on both PD gains and the torque to add, each (N, J)."""
         frame = frame.nan_to_num().clamp(-WILD, WILD)
         self.history.append(frame)
-        self.history.restart(self.fresh, frame)
+        if_any(self.fresh, partial(self.history.restart, self.fresh, frame))
         self.fresh.zero_()
         return self.policy.decode(self.policy(self.history.frames), frame[:, LOAD])
 
