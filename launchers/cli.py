@@ -3,6 +3,7 @@
 import errno
 import gc
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -86,6 +87,9 @@ def main() -> None:
             run(sys.argv[1], sys.argv[2:])
     except UserError as error:
         print(f"sinew: {error}", file=sys.stderr)
+        sys.exit(2)
+    except shutil.Error as error:  # a folder's copy gathers the errors of its files, as text
+        print(f"sinew: Cannot copy: {error.args[0][0][-1]}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:
         if error.errno not in DISK_ERRORS:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from itertools import batched, chain, islice
-from multiprocessing import get_context, parent_process
+from multiprocessing import active_children, get_context, parent_process
 from pathlib import Path
 from threading import Thread
 
@@ -47,12 +47,15 @@ def run_trials(subject: Subject, trials: Sequence[Trial]) -> list[Trace]:
     if "torch" in sys.modules or workers == 1:  # a trainer has threads, which make it unsafe to fork
         return list(chain.from_iterable(Parallel(workers)(map(delayed(subject.run_together), lots))))
     subject.run(replace(trials[0], seconds=0.0))  # loads the compiled physics once, for all the forks
+    others = set(active_children())
     pool = ProcessPoolExecutor(workers, get_context("fork"), _follow_parent)
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             traces = pool.map(subject.run_together, lots)
         return list(chain.from_iterable(traces))
     finally:
+        for fork in set(active_children()) - others:  # after a Ctrl-C they would finish their trials first
+            fork.kill()
         pool.shutdown(cancel_futures=True)
 
 

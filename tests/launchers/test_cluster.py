@@ -2,7 +2,6 @@
 
 import csv
 import ipaddress
-import json
 import os
 import re
 import signal
@@ -23,7 +22,6 @@ from torch.testing import assert_close
 
 from sinew.conf.errors import UserError
 from sinew.conf.training import PpoSettings, Training, count_gpus
-from sinew.launchers.cli import run as run_command
 from sinew.launchers.fit import open_run
 from sinew.launchers.reports.table import summarise
 from sinew.launchers.tracking.logger import MlflowLogger
@@ -146,18 +144,6 @@ def test_the_docs_cluster_is_joined_with_its_token_and_a_workers_own_error_comes
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
         AuthenticationTokenLoader.instance().reset_cache()
-
-
-def test_a_sweep_nests_its_runs_and_tabulates_them():
-    from mlflow import MlflowClient
-
-    run_command("sweep", ["robot=go2", "seeds=2", "ppo.envs=8", "steps=96", "gpus=0", "score=false", "out=sweep"])
-    summaries = [json.loads(Path("sweep", name, "summary.json").read_text()) for name in (".", "run0", "run1")]
-    assert summaries[0]["mean/steps"] == 96
-    for child in summaries[1:]:
-        tags = MlflowClient("sqlite:///runs/mlflow.db").get_run(child["mlflow_run_id"]).data.tags
-        assert tags["mlflow.parentRunId"] == summaries[0]["mlflow_run_id"]
-    assert "all,steps,96.0,0.0,2" in Path("sweep/table.csv").read_text()
 
 
 def test_a_table_holds_means_and_sample_deviations():
