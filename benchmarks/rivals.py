@@ -33,6 +33,7 @@ CACHE = platformdirs.user_cache_path("sinew") / "peers"
 PLAIN = ("network.mirror=false", "network.stride=0")
 # A starting gait from the legs' geometry alone.
 KINEMATIC = ("network.stride=1", *(f"stride.{key}={value}" for key, value in asdict(Stride()).items()))
+SEARCHED = ("ppo.envs=256", "ppo.std=0.8", "ppo.entropy=0.005")  # the best of search.py, for both
 GPU_ENVS = 4096  # what mjlab and Isaac Lab train with
 MJLAB_INPUTS = "[base_ang_vel,projected_gravity,joint_pos_rel,joint_vel_rel,last_action,velocity_commands]"
 
@@ -48,9 +49,11 @@ class Peer:
 PEERS = {
     "rsl-usual": Peer("rsl", (*PLAIN, "method=ppo"), usual=True),
     "rsl-tuned": Peer("rsl", PLAIN),
+    "rsl-searched": Peer("rsl", (*PLAIN, *SEARCHED)),
     "rsl-warp": Peer("rsl", (*PLAIN, "physics.engine=warp")),
     "mjlab": Peer("on_mjlab", (*PLAIN, "method=ppo", f"network.inputs={MJLAB_INPUTS}"), "mjlab==1.6.0"),
     "mjbatch": Peer("on_mjbatch", KINEMATIC, "mjbatch==0.1.4"),
+    "mjbatch-searched": Peer("on_mjbatch", (*KINEMATIC, *SEARCHED), "mjbatch==0.1.4"),
     "mjbatch-stride": Peer("on_mjbatch", (), "mjbatch==0.1.4"),
     "mjbatch-plain": Peer("on_mjbatch", PLAIN, "mjbatch==0.1.4"),
 }
@@ -79,7 +82,7 @@ def prepare(name: str, out: Path, seed: int, *overrides: str) -> tuple[list[str]
     """Write the job. Gives the peer's command, and the function that exports its snapshots."""
     peer, robot = PEERS[name], load_robot("go2")
     hardware = [f"ppo.envs={GPU_ENVS}"] if count_gpus() and peer.module != "on_mjbatch" else ["gpus=0"]
-    settings = parse(TrainLoco, ["robot=go2", "preset=cpu", f"seed={seed}", *hardware, *peer.overrides, *overrides])
+    settings = parse(TrainLoco, ["robot=go2", "preset=cpu", f"seed={seed}", *peer.overrides, *hardware, *overrides])
     layout = Layout.of(robot, settings)
     job = {"settings": settings.to_config(), "robot": asdict(robot), "usual": peer.usual}
     job |= {"mjcf": robot_spec(robot).to_xml(), "gains": settings.gains(robot), "splay": Anatomy.of(robot).splay}
