@@ -3,7 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
+
+from omegaconf import OmegaConf
 
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.files import CONF, read_yaml
@@ -22,7 +24,19 @@ LONGEST_DELAY = 0.5  # s
 ENV_BYTES, FRAME_BYTES = 100_000, 600  # of an environment, and of one frame in a rollout with its copies
 # All that task= reads of what is particular to train-loco.
 TASK_KEYS = ("method", "score", "task", "physics.engine", "network.actor", "network.critic", "network.activation")
-ROUGH_KEYS = ("gait.lift_rough", "commands.rough_speed", "shaping.step_height", "shaping.late_at")
+ROUGH_KEYS = (
+    "gait.lift_rough",
+    *(f"commands.{key}" for key in ("rough_speed", "tail_first", "roam")),
+    *(f"shaping.{key}" for key in ("step_height", "levels", "pace", "late_at", "flat_share", "flat_share_late")),
+)
+# What is carried to a robot of another size, and the power of the size that it grows by.
+SCALED = (
+    *(("gait", key, 1) for key in ("lift", "lift_rough", "rise")),
+    ("shaping", "step_height", 1),
+    ("randomise", "com", 1),
+    ("randomise", "mass", 2),
+    ("randomise", "shove", 0.5),
+)
 WARMUP = 2  # iterations in which a warm-started critic catches up with the rewards
 
 
@@ -30,7 +44,7 @@ WARMUP = 2  # iterations in which a warm-started critic catches up with the rewa
 class Physics:
     engine: str | None = choice(None, "cpu", "warp")  # MuJoCo's C engine on a CPU, MuJoCo-Warp on a GPU
     dt: float = bounded(0.005, 1e-4, 0.02)  # s, the longest substep
-    collide: str = choice("feet", "all")
+    collide: str = choice("feet", "limbs", "all")  # limbs: the feet, and a capsule for the trunk and each long link
     contacts: int | None = bounded(None, 1, 1024)  # room for them in each world; by default enough for the robot
     episode: float = bounded(20.0, 0.02)  # s
     fall_every: int = bounded(1, 1)  # steps between looks for fallen robots; resetting many costs as much as one
@@ -56,6 +70,7 @@ class Gait:
     swing_per_speed: float = bounded(0.0, 0)  # s / m
     swing_max: float = bounded(0.6, 0.05, 0.95)
     lean: float = bounded(0.0, 0)  # rad of forward pitch that is asked for, for each m/s over 1
+    rise: float = bounded(0.0, -1, 1)  # m above its standing height, at which the base is asked to be
     lift: float = bounded(0.07, 0)  # m
     lift_rough: float = bounded(0.07, 0)  # m, at a walk on rough terrain, once the ramp is over
 
@@ -71,6 +86,7 @@ class Stride:
     transfer: float = bounded(0.0, 0, 3)  # share of the swinging legs' load that is moved to the others
     trail: float = bounded(0.0, -1, 1)  # s; the feet stand this much of the command's travel behind the hips
     feet: list[float] = items(0.0, 0.0, 0.0, low=-1, high=1)  # forward, outward and up while it walks, in its heights
+    apart: float = bounded(0.0, -1, 1)  # outward at all times, in its heights
 
 
 @dataclass
@@ -84,7 +100,12 @@ class Commands:
     start: float = bounded(1.0, 0.01, 1)  # share of vx and vy in use at first
     grow_at: int | None = bounded(None, 0)  # policy steps after which all of it is; null grows it as tracking allows
     fast: float = bounded(0.0, 0, 1)  # share of forward speeds that are drawn from above 40% of the top
+    ends: float = bounded(0.0, 0, 0.9)  # share of draws that lie at an end of their range
+    reverse: float = bounded(0.0, 0, 1)  # share of new commands that are the last one's opposite
+    running: float = bounded(1.3, 0.1)  # m/s, above which sideways and turning commands shrink
     rough_speed: float = bounded(1.0, 0.1)  # m/s, the most that is asked for off flat ground
+    tail_first: float = bounded(0.0, 0, 1)  # share of the robots off flat ground that cross it backward
+    roam: float = bounded(0.0, 0, 1)  # share of commands off flat ground that go any way, and not along the lane
 
 
 @dataclass
@@ -103,6 +124,8 @@ class Randomise:
     start_pose: float = bounded(0.0, 0)  # rad
     push_every: list[float] = pair(5.0, 6.0, low=1e-3)  # s
     push: list[float] = items(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, low=0)  # added to the base's velocity, m/s then rad/s
+    shove: list[float] = items(0.0, 0.0, low=0)  # m/s, the hardest on flat ground: standing, and walking
+    shove_every: list[float] = items(1.5, 6.0, low=0.2)  # s, on average: standing, and walking
 
 
 @dataclass
@@ -117,10 +140,16 @@ class Shaping:
     ramp: int = bounded(0, 0)  # policy steps over which penalties grow to their weights, and lift to lift_rough
     floor: bool = False  # keep the reward at or above zero until a fall, so that falling never pays
     posture: dict[str, list[float]] = field(default_factory=dict)  # rad, standing and moving, by joint group
+    travel: dict[str, list[float]] = field(default_factory=dict)  # rad from home that joint_limits allows, by group
+    # The share of each reward's demand that is waived: on uneven ground, and while a standing robot catches itself.
+    on_uneven: dict[str, float] = field(default_factory=dict)
+    off_balance: dict[str, float] = field(default_factory=dict)
     flat_share: float = bounded(0.5, 0, 1)  # of environments, with terrain=rough
     late_at: int | None = bounded(None, 0)  # policy steps after which that share becomes flat_share_late
     flat_share_late: float = bounded(0.5, 0, 1)
     step_height: float = bounded(0.1, 0)  # m, of the hardest stairs
+    levels: int = bounded(6, 3, 30)  # of difficulty, for each kind of ground
+    pace: list[float] = pair(0.45, 0.7, 0, 1)  # shares of the commanded distance: under one demotes, over one promotes
 
 
 @dataclass
@@ -130,6 +159,7 @@ class Network:
     history: int = bounded(1, 1, LONGEST_HISTORY)  # frames
     taps: list[int] = items()  # the ages that the encoder reads; empty means all
     mirror: bool = False  # learn half a gait cycle and mirror it, on a robot that is symmetric
+    square: float = bounded(0.0, 0)  # weight of the loss that makes a standing robot's two sides act alike
     stride: float = bounded(0.0, 0, 2)  # size of the kinematic gait that the actor starts with; 0 leaves it out
     encoder: list[int] = items(128, 64, low=1, high=WIDEST)
     activation: str = choice("silu", "elu")
@@ -251,6 +281,9 @@ class TrainLoco(Training):
         """The preset for the robot's kind of body, carried to its size and its period."""
         body = "biped" if len(robot.feet) <= 2 else "quadruped"
         preset = read_yaml(CONF / "presets" / f"{body}{'-paper' * (self.preset == 'paper')}.yaml")
+        rough = preset.pop("rough", {})
+        if (self.terrain or robot.terrain) == "rough":
+            preset = cast(dict[str, Any], OmegaConf.to_container(OmegaConf.merge(*map(self.expand, (preset, rough)))))
         tuned_on = load_robot(preset.pop("tuned_on"))
         if not robot.is_tuned_like(tuned_on):
             _rescale(preset, robot.height / tuned_on.height)
@@ -283,6 +316,11 @@ class TrainLoco(Training):
             raise UserError(f"network.taps are ages from 0 to network.history - 1 = {self.network.history - 1}.")
         if len(self.commands.kinds) != 5 or len(self.randomise.push) != 6:
             raise UserError("commands.kinds has five numbers, and randomise.push six.")
+        if len(self.randomise.shove) != 2 or len(self.randomise.shove_every) != 2:
+            raise UserError("randomise.shove and randomise.shove_every have two numbers: standing, and walking.")
+        for group, travel in self.shaping.travel.items():
+            if len(travel) != 2 or not travel[0] < 0 < travel[1]:
+                raise UserError(f"shaping.travel.{group} is a range of rad around the home pose, such as [-1,0.6].")
         if len(self.stride.feet) != 3:
             raise UserError("stride.feet has three numbers.")
         if not any(self.commands.kinds):
@@ -299,7 +337,7 @@ class TrainLoco(Training):
             return super().unused() | dict.fromkeys(keys, "task= brings its own robot, terms and physics")
         unused = super().unused()
         if self.terrain == "flat":
-            unused |= dict.fromkeys([*ROUGH_KEYS, "shaping.flat_share", "shaping.flat_share_late"], "terrain=flat")
+            unused |= dict.fromkeys(ROUGH_KEYS, "terrain=flat")
         if self.method == "ppo":
             unused |= dict.fromkeys(["network.encoder", "network.latent"], "method=ppo has no encoder")
         if not self.network.stride:
@@ -318,6 +356,13 @@ class TrainLoco(Training):
     def _check_terms(self) -> None:
         for group in ("rewards", "observations", "terrains"):
             check_terms(group, getattr(self, group))
+        rewards = [*built_in("rewards"), *self.rewards]
+        for key, waived in (("on_uneven", self.shaping.on_uneven), ("off_balance", self.shaping.off_balance)):
+            for name, share in waived.items():
+                if name not in rewards:
+                    raise UserError(f"shaping.{key} names no reward '{name}'. {nearest(name, rewards)}")
+                if not 0 <= share <= 1:
+                    raise UserError(f"shaping.{key}.{name} is a share, from 0 to 1.")
         known = [*built_in("observations"), *self.observations]
         for key, names in (("inputs", self.network.inputs), ("privileged", self.network.privileged)):
             for name in names:
@@ -341,14 +386,12 @@ def _rescale(preset: dict[str, Any], size: float) -> None:
     """Carry a preset to a robot `size` times as tall, as dynamic similarity has it."""
     preset["control"] |= {"kp": None, "kd": None}
     preset["gait"]["period"] = round(preset["gait"]["period"] * math.sqrt(size), 2)
-    for group, key, power in (
-        ("gait", "lift", 1),
-        ("gait", "lift_rough", 1),
-        ("shaping", "step_height", 1),
-        ("randomise", "com", 1),
-    ):
-        preset[group][key] = round(preset[group][key] * size**power, 3)
-    preset["randomise"]["mass"] = [round(mass * size**2, 2) for mass in preset["randomise"]["mass"]]
+    preset["shaping"].pop("travel", None)  # another robot's joints may turn the other way
+    for group, key, power in SCALED:
+        if isinstance(value := preset[group].get(key), list):
+            preset[group][key] = [round(each * size**power, 2) for each in value]
+        elif value:
+            preset[group][key] = round(value * size**power, 3)
 
 
 def _retime(preset: dict[str, Any], period: float) -> None:

@@ -8,8 +8,10 @@ rewards:
   track_yaw: {func: sinew.tasks.mdp.rewards:track_yaw, params: {std: 0.5}}
   track_yaw_level: {func: sinew.tasks.mdp.rewards:track_yaw, params: {std: 0.707107, rocking: 0.05}}
   track_mean_yaw: {func: sinew.tasks.mdp.rewards:track_mean_yaw, params: {scale: 0.25}}
+  progress: {func: sinew.tasks.mdp.rewards:progress}
   contact_match: {func: sinew.tasks.mdp.rewards:contact_match}
   foot_lift: {func: sinew.tasks.mdp.rewards:foot_lift, params: {std: 0.5}}
+  foot_over: {func: sinew.tasks.mdp.rewards:foot_over, params: {std: 0.5, margin: 0.135}}
   foot_clearance: {func: sinew.tasks.mdp.rewards:foot_clearance}
   foot_slip: {func: sinew.tasks.mdp.rewards:foot_slip}
   foot_spacing: {func: sinew.tasks.mdp.rewards:foot_spacing, params: {share: 0.5}}
@@ -21,6 +23,7 @@ rewards:
   vertical_speed: {func: sinew.tasks.mdp.rewards:vertical_speed}
   roll_pitch_rate: {func: sinew.tasks.mdp.rewards:roll_pitch_rate}
   tilt: {func: sinew.tasks.mdp.rewards:tilt}
+  roll: {func: sinew.tasks.mdp.rewards:roll}
   height: {func: sinew.tasks.mdp.rewards:height}
   angular_momentum: {func: sinew.tasks.mdp.rewards:angular_momentum}
   posture: {func: sinew.tasks.mdp.rewards:posture}
@@ -59,6 +62,7 @@ observations:
 # With terrain=rough, the robots that are not on flat ground are shared out in proportion to these weights.
 terrains:
   stairs: {func: sinew.tasks.velocity.lanes:stairs, weight: 0.6}
+  flights: {func: sinew.tasks.velocity.lanes:flights, weight: 0, params: {treads: [1.08, 1.36]}}
   slopes: {func: sinew.tasks.velocity.lanes:slopes, weight: 0.15, params: {steepest: 0.26}}
   obstacles: {func: sinew.tasks.velocity.lanes:obstacles, weight: 0.1}
   planks: {func: sinew.tasks.velocity.lanes:planks, weight: 0.15}

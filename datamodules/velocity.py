@@ -100,13 +100,31 @@ class VelocitySource(IsaacSource):
         return rewards
 
     def end_rollout(self, pool: Pool) -> dict[str, float]:
-        command, lanes = self.env.command, self.env.lanes
+        command = self.env.command
         metrics = super().end_rollout(pool)
         metrics["train/velocity_error"] = command.mean_error.nan_to_num(0, 0, 0)[:, :2].norm(dim=1).mean().item()
         metrics["command/top_speed"] = command.share * command.cfg.ranges.vx[1]
         if self.env.terrain:
-            levels, robots = pool(torch.stack([(lanes.rough * lanes.level).sum(), lanes.rough.sum()])).tolist()
-            metrics["terrain/level"] = levels / max(robots, 1)
+            metrics |= self._by_ground(pool)
+        return metrics
+
+    def _by_ground(self, pool: Pool) -> dict[str, float]:
+        """The mean level, and the share of robots whose last episode ended in a fall, on each kind of ground."""
+        lanes, terrain = self.env.lanes, self.env.terrain
+        assert terrain
+        groups = {"": lanes.rough, "/flat": ~lanes.rough}
+        for kind, name in enumerate(terrain.kinds):
+            here = lanes.rough & (lanes.kind == kind)
+            groups[f"/{name}"] = here & ~lanes.tail_first
+            if terrain.tail_first:
+                groups[f"/{name}_tail_first"] = here & lanes.tail_first
+        values = torch.stack([torch.ones_like(lanes.level), lanes.level, lanes.fell], dim=1).float()
+        sums = pool(torch.stack(list(groups.values())).float() @ values).tolist()
+        metrics = {}
+        for name, (robots, levels, falls) in zip(groups, sums, strict=True):
+            metrics[f"terrain/level{name}"] = levels / max(robots, 1)
+            metrics[f"terrain/falls{name}"] = falls / max(robots, 1)
+        del metrics["terrain/level/flat"]
         return metrics
 
     def state_dict(self) -> dict:

@@ -43,6 +43,9 @@ class Normaliser(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean) / (self.var.sqrt() + self.FLOOR)
 
+    def undo(self, values: Tensor, columns: slice = slice(None)) -> Tensor:
+        return values * (self.var[columns].sqrt() + self.FLOOR) + self.mean[columns]
+
     @torch.no_grad()
     def update(self, values: Tensor, average: Callable[[Tensor], Tensor] = lambda x: x, workers: int = 1) -> None:
         """Take in rows (rows, width). `average` is over `workers` that each bring as many."""

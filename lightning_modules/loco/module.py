@@ -16,6 +16,7 @@ from sinew.conf.runs import CONFIG, run_robot
 from sinew.conf.settings import Layer, as_settings, build
 from sinew.lightning_modules.loco.actor import Actor
 from sinew.lightning_modules.loco.cruise import Cruise
+from sinew.lightning_modules.loco.square import Square
 from sinew.lightning_modules.networks import Mlp
 from sinew.lightning_modules.ppo import Ppo
 from sinew.tasks.velocity.layout import Layout
@@ -43,6 +44,8 @@ class Loco(Ppo):
         if self.cruise:
             self.normaliser("policy").raw[layout.columns(["velocity_commands", "gait_phase"])] = True
             self.normaliser("critic").raw[layout.span("mean_speed")] = True
+        is_squared = settings.network.square and layout.mirrored and not self.actor.teacher
+        self.square = Square(layout) if is_squared else None
         self.codes: dict[str, Tensor] = {}  # of the last call to `mean`
 
     @classmethod
@@ -82,6 +85,9 @@ class Loco(Ppo):
             speed = batch["critic"][:, self.layout.span("mean_speed")]
             losses["loss_odometer"] = self.cruise.loss(batch["policy"], speed)
             total = total + losses["loss_odometer"]
+        if self.square:
+            losses["loss_square"] = self.square.loss(actor, self.normaliser("policy"), batch["policy"], batch["loc"])
+            total = total + self.task.network.square * losses["loss_square"]
         if actor.explicit:
             # Eq. 9, in m/s and m. The head's targets are the critic's inputs, which are standardised.
             _, spread = self.explicit_units()

@@ -23,7 +23,7 @@ KINDS = ((0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1))
 SMOOTHING = 0.2  # s, over which the velocity error is averaged, so that the sway within a stride cancels
 CRUISING = 0.4  # s, the same for the speed that cruise control follows; any quicker and its loop rings
 BATCH = 10  # steps; time-outs, pushes and new commands wait for one in this many: one robot costs as much as many
-RUNNING = 1.3  # m/s, above which sideways and turning commands shrink
+OFF_BALANCE = 0.2  # m/s, from which a standing robot counts as catching itself; at twice this, fully
 FAST = 0.4  # share of the top speed, above which a forward speed counts as fast
 STEERING = 0.5  # rad/s for each rad off the heading
 # Off flat ground:
@@ -43,7 +43,7 @@ class VelocityCommand(CommandTerm):
         def zeros(*shape: int) -> Tensor:
             return torch.zeros(self.num_envs, *shape, device=self.device)
 
-        self.velocity = zeros(3)  # vx, vy in m/s and the yaw rate in rad/s, in the base's frame
+        self.velocity = env.state.command  # vx, vy in m/s and the yaw rate in rad/s, in the base's frame
         self.limits = self.velocity.new_zeros(2, 3)  # the lowest and the highest that are drawn
         self.set_share(ranges.start)
         self.kinds = self.velocity.new_tensor(KINDS)
@@ -57,6 +57,8 @@ class VelocityCommand(CommandTerm):
         self.mean_error = zeros(3)  # the same, low-passed
         self.mean_speed = zeros(1)  # m/s forward, low-passed
         self.speed, self.moving = zeros(), zeros()  # m/s that are asked for; 0 or 1
+        self.along = zeros()  # m/s, in the direction that is asked for
+        self.off_balance = zeros()  # from 0 to 1: told to stand, and moving all the same
         self.asked, self.covered = zeros(), zeros()  # m that this episode's commands add up to, and m moved along them
         self.swing, self.swinging = zeros(len(feet)), zeros(len(feet))  # from 0 to 1 through a foot's swing; 0 or 1
 
@@ -107,9 +109,11 @@ class VelocityCommand(CommandTerm):
         self.mean_speed.lerp_(actual[:, :1], dt / CRUISING)
         self.speed.copy_(self.velocity[:, :2].norm(dim=1))
         self.asked.add_(self.speed, alpha=dt)
-        along = (actual[:, :2] * self.velocity[:, :2]).sum(1) / self.speed.clamp(min=1e-6)
-        self.covered.add_(along, alpha=dt)
+        torch.div((actual[:, :2] * self.velocity[:, :2]).sum(1), self.speed.clamp(min=1e-6), out=self.along)
+        self.covered.add_(self.along, alpha=dt)
         self.moving.copy_(self._is_moving())
+        drift = torch.maximum(self.error[:, :2].norm(dim=1), self.mean_error[:, :2].norm(dim=1))
+        torch.mul((drift / OFF_BALANCE - 1).clamp(0, 1), 1 - self.moving, out=self.off_balance)
         share = (gait.swing + gait.swing_per_speed * self.speed).clamp(max=gait.swing_max)[:, None]
         # Each foot's swing is centred on three quarters of its cycle.
         from_middle = ((self._cycle()[:, None] + self.leads) % 1 - 0.75) / share
@@ -131,19 +135,28 @@ class VelocityCommand(CommandTerm):
 
         used = self.kinds[torch.bucketize(draw(), self.kind_edges, right=True)]
         low, high = self.limits
-        velocity = torch.lerp(low, high, torch.rand_like(self.velocity))
+        places = torch.rand_like(self.velocity)
+        if ranges.ends:
+            places = ((places - ranges.ends / 2) / (1 - ranges.ends)).clamp(0, 1)
+        velocity = torch.lerp(low, high, places)
         if ranges.fast:
             velocity[:, 0] = torch.where(draw() < ranges.fast, high[0] * draw(FAST), velocity[:, 0])
         velocity *= used
         if not ranges.heading:
-            velocity[:, 1:] *= (RUNNING / velocity[:, :1].abs()).clamp(max=1.0) ** 2
+            velocity[:, 1:] *= (ranges.running / velocity[:, :1].abs()).clamp(max=1.0) ** 2
+        if ranges.reverse:
+            reverses = (draw() < ranges.reverse) & (self.speed > 0) & ~self.steered
+            velocity = torch.where(reverses[:, None], (-self.velocity).clamp(low, high), velocity)
         goal, steered = draw(-math.pi, math.pi), used.any(1) & ranges.heading
         if self._env.terrain:
-            # Off flat ground, robots that go forward walk along their lane, so that they meet what is in it.
-            lanes = self._env.lanes
-            crossing = lanes.rough & (used[:, 0] > 0)
-            velocity[:, 0] = torch.where(crossing, ranges.rough_speed * draw(SLOWEST_CROSSING), velocity[:, 0])
-            velocity[:, 1] = torch.where(lanes.rough, SIDESTEP * velocity[:, 1], velocity[:, 1])
+            # Off flat ground, most robots that go fore or aft walk along their lane, so that they meet what is in it.
+            lanes, top = self._env.lanes, ranges.rough_speed
+            in_lane = lanes.rough & (draw() >= ranges.roam)
+            crossing = in_lane & (used[:, 0] > 0)
+            ahead = top * draw(SLOWEST_CROSSING)
+            velocity[:, 0] = torch.where(crossing, torch.where(lanes.tail_first, -ahead, ahead), velocity[:, 0])
+            velocity[:, 1] = torch.where(in_lane, SIDESTEP * velocity[:, 1], velocity[:, 1])
+            velocity[:, :2] = torch.where(lanes.rough[:, None], velocity[:, :2].clamp(-top, top), velocity[:, :2])
             goal, steered = torch.where(crossing, lanes.bearing + draw(-VEER, VEER), goal), steered | crossing
         torch.where(mask[:, None], velocity, self.velocity, out=self.velocity)
         torch.where(mask, goal, self.goal, out=self.goal)

@@ -10,12 +10,12 @@ import torch.distributed
 from torch import Tensor
 
 from sinew.tasks.mdp.env import EnvIds
-from sinew.tasks.velocity.terrain import LEVELS
+from sinew.tasks.velocity.terrain import Terrain
 
 if TYPE_CHECKING:
     from sinew.tasks.velocity.env import VelocityEnv
 
-EASY_LEVELS = LEVELS // 3  # robots start on these, and those that pass the last level return to one of the others
+GOLDEN = 0.618034  # its multiples spread evenly over any run of robots
 FIRST_PENALTIES = 0.1  # share of their weights
 FASTEST_COMMANDS = 0.7  # share of the top speed above which a command counts toward its growth
 
@@ -23,13 +23,18 @@ FASTEST_COMMANDS = 0.7  # share of the top speed above which a command counts to
 class Lanes:
     """Which ground each robot is on."""
 
-    def __init__(self, envs: int, device: str, weights: list[float], flat_share: float) -> None:
+    def __init__(self, envs: int, device: str, terrain: Terrain) -> None:
+        weights, self.levels = [kind.weight or 0.0 for kind in terrain.kinds.values()], terrain.levels
+        self.easy = self.levels // 3  # robots start on these, and from the last level return to one of the others
         self.edges = torch.tensor(weights, device=device).cumsum(0)[:-1] / (sum(weights) or 1)
         self.rough = torch.zeros(envs, dtype=torch.bool, device=device)
         self.kind = torch.zeros(envs, dtype=torch.long, device=device)
-        self.level = torch.randint_like(self.kind, EASY_LEVELS)
-        self.bearing = torch.zeros(envs, device=device)  # rad, the way along its lane that each set off
-        self.share_out(flat_share)
+        self.level = torch.randint_like(self.kind, self.easy)
+        self.bearing = torch.zeros(envs, device=device)  # rad, the heading in which each crosses its lane
+        # A robot keeps to one way of crossing, so that its level says how good the policy is at that.
+        self.tail_first = torch.arange(envs, device=device) * GOLDEN % 1 < terrain.tail_first
+        self.fell = torch.zeros_like(self.rough)  # in its last episode
+        self.share_out(terrain.flat_share)
 
     def share_out(self, flat_share: float) -> None:
         """A robot moves to its own kind of ground at its next reset."""
@@ -38,21 +43,21 @@ class Lanes:
         self.kind.copy_(torch.bucketize(place, (1 - flat_share) * self.edges))
 
 
-def terrain_levels(
-    env: "VelocityEnv", env_ids: EnvIds, promote: float = 0.7, demote: float = 0.45, trial: float = 1.5
-) -> None:
+def terrain_levels(env: "VelocityEnv", env_ids: EnvIds, demote: float, promote: float, trial: float = 1.5) -> None:
     """Move robots whose episodes have just ended up or down a level, by the share of the commanded distance covered.
 
     The measure is distance along the commands, not from the start, which would stall a robot told to turn. It counts
     once `trial` metres have been asked for, and a fall within twice that demotes.
     """
-    asked, covered, level = env.command.asked, env.command.covered, env.lanes.level
+    lanes, ended = env.lanes, env.as_mask(env_ids)
+    asked, covered, level = env.command.asked, env.command.covered, lanes.level
     fell = env.termination_manager.terminated
     up = ~fell & (asked > trial) & (covered > promote * asked)
     down = torch.where(fell, covered < 2 * trial, (asked > trial) & (covered < demote * asked))
     moved = (level + up.long() - down.long()).clamp(min=0)
-    moved = torch.where(moved < LEVELS, moved, torch.randint_like(level, EASY_LEVELS, LEVELS))
-    torch.where(env.as_mask(env_ids), moved, level, out=level)
+    moved = torch.where(moved < lanes.levels, moved, torch.randint_like(level, lanes.easy, lanes.levels))
+    torch.where(ended, moved, level, out=level)
+    torch.where(ended, fell, lanes.fell, out=lanes.fell)
 
 
 def ramp(env: "VelocityEnv", env_ids: EnvIds, steps: int) -> None:

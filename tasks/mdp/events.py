@@ -13,7 +13,7 @@ from sinew.tasks.capture.stages import if_any
 from sinew.tasks.mdp.commands import BATCH
 from sinew.tasks.mdp.env import EnvIds
 from sinew.tasks.physics.solver import set_friction
-from sinew.tasks.velocity.terrain import FLAT_Y, STARTS, lane_centre
+from sinew.tasks.velocity.terrain import FLAT_Y, STARTS
 
 if TYPE_CHECKING:
     from sinew.tasks.velocity.env import VelocityEnv
@@ -23,6 +23,8 @@ ALONG, ACROSS, ASKEW = 0.2, 1.5, 0.3  # m, m and rad either way, at the start of
 FOOTPRINT = (-0.3, -0.15, 0.0, 0.15, 0.3)  # m from the base on each axis: the robot starts above the highest of these
 CLEARANCE = 0.02  # share of the robot's height that it starts above the ground,
 CLEARANCE_PER_RAD = 0.3  # and more for each rad that its joints may be off their home
+SOFTEST_SHOVE = 0.4  # share of the hardest
+SHOVE_ASKEW = 0.6  # rad, the standard deviation of a shove's direction from straight sideways, where a robot is weakest
 
 
 def randomise_friction(env: "VelocityEnv", env_ids: EnvIds, limits: list[float]) -> None:
@@ -45,9 +47,10 @@ class ResetRobot(ManagerTermBase):
         x, y, yaw, ground = SCATTER * first, SCATTER * second, math.pi * turn, torch.zeros_like(first)
         if env.terrain:
             start = torch.randint_like(lanes.level, len(STARTS))
-            torch.where(mask, self.bearings[start], lanes.bearing, out=lanes.bearing)
+            torch.where(mask, self.bearings[start] + math.pi * lanes.tail_first, lanes.bearing, out=lanes.bearing)
             x = torch.where(lanes.rough, self.starts[start] + ALONG * first, x)
-            y = torch.where(lanes.rough, lane_centre(lanes.kind, lanes.level) + ACROSS * second, FLAT_Y + y)
+            middle = env.terrain.lane_centre(lanes.kind, lanes.level)
+            y = torch.where(lanes.rough, middle + ACROSS * second, FLAT_Y + y)
             yaw = torch.where(lanes.rough, lanes.bearing + ASKEW * turn, yaw)
             ground = env.ground.height_at(torch.stack([x, y], 1)[:, None] + self.footprint).amax(1)
         z = ground + env.cfg.robot.height * (1 + CLEARANCE + CLEARANCE_PER_RAD * spread)
@@ -89,3 +92,26 @@ class Push(ManagerTermBase):
 
     def _draw_interval(self) -> Tensor:
         return sample_uniform(*self.cfg.params["interval"], self.num_envs, self.device)
+
+
+class Shove(ManagerTermBase):
+    """Knock robots on flat ground off their balance. `size` in m/s and `every` in s are for standing, and walking."""
+
+    _env: "VelocityEnv"
+
+    def reset(self, env_ids: EnvIds = None) -> None:
+        """Shoves come at random, so there is no timer to restart."""
+
+    def __call__(self, env: "VelocityEnv", env_ids: EnvIds, size: list[float], every: list[float]) -> None:
+        due = env.step_count % BATCH == 0
+        if_any(due, partial(self._shove, due, size, every))
+
+    def _shove(self, due: Tensor, size: list[float], every: list[float]) -> None:
+        env, walking = self._env, self._env.command.moving
+        chance, strength, side = torch.rand(3, self.num_envs, device=self.device)
+        hit = due & ~env.lanes.rough & (chance * (every[0] + walking * (every[1] - every[0])) < BATCH * env.step_dt)
+        hardest = env.ramp * (size[0] + walking * (size[1] - size[0]))
+        speed = hit * hardest * (SOFTEST_SHOVE + (1 - SOFTEST_SHOVE) * strength)
+        angle = env.state.heading + math.pi * (side.round() - 0.5) + SHOVE_ASKEW * torch.randn_like(side)
+        velocity = env.scene["robot"].data.root_com_vel_w.torch
+        velocity[:, :2] += speed[:, None] * torch.stack([angle.cos(), angle.sin()], dim=1)

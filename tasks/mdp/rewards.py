@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sinew.tasks.velocity.env import VelocityEnv
 
 LEAN_FROM = 1.0  # m/s
+SLOWEST_PROGRESS = 0.3  # m/s; a slower command counts as this one
 HIGH_STEP_MARGIN = 0.7  # m/s above the speed of rough ground, by which a robot no longer steps high,
 HIGH_STEP_FADE = 0.5  # and m/s over which that fades
 
@@ -49,6 +50,11 @@ def track_mean_yaw(env: "VelocityEnv", scale: float) -> Tensor:
     return torch.exp(env.command.mean_error[:, 2].abs() / -scale)
 
 
+def progress(env: "VelocityEnv") -> Tensor:
+    """On uneven ground, the share of the commanded speed that is made. It still pulls where a Gaussian is flat."""
+    return env.state.uneven * (env.command.along / env.command.speed.clamp(min=SLOWEST_PROGRESS)).clamp(-1, 1)
+
+
 def contact_match(env: "VelocityEnv") -> Tensor:
     """The share of feet that are down or up as the clock asks. Standing asks for all down."""
     return (env.state.foot_contact - env.command.swinging).abs().mean(1)
@@ -61,6 +67,20 @@ def foot_lift(env: "VelocityEnv", std: float) -> Tensor:
     if env.terrain:  # the robot is blind, so it lifts high wherever it might meet a step: at a walk
         walking = ((command.cfg.ranges.rough_speed + HIGH_STEP_MARGIN - command.speed) / HIGH_STEP_FADE).clamp(0, 1)
         lift = (gait.lift + walking * env.ramp * (gait.lift_rough - gait.lift))[:, None]
+    return _arch(env, lift, std)
+
+
+def foot_over(env: "VelocityEnv", std: float, margin: float) -> Tensor:
+    """As `foot_lift`, but the arch is high only on uneven ground, and clears what is ahead by `margin` robot heights."""
+    state, gait = env.state, env.command.cfg.gait
+    ground = state.terrain_heights.unflatten(1, (state.foot_height.shape[1], -1))
+    step_up = ground.amax(-1) - ground[..., 0]
+    lift = gait.lift + state.uneven[:, None] * (gait.lift_rough - gait.lift)
+    return _arch(env, torch.maximum(lift, step_up + margin * env.cfg.robot.height), std)
+
+
+def _arch(env: "VelocityEnv", lift: Tensor | float, std: float) -> Tensor:
+    command = env.command
     short = torch.sin(math.pi * command.swing) * command.swinging - env.state.foot_height / lift
     if env.terrain:
         short = torch.maximum(short, -short * (1 - command.swinging))
@@ -127,8 +147,12 @@ def tilt(env: "VelocityEnv") -> Tensor:
     return (forward - lean) ** 2 + sideways**2
 
 
+def roll(env: "VelocityEnv") -> Tensor:
+    return env.state.projected_gravity[:, 1] ** 2
+
+
 def height(env: "VelocityEnv") -> Tensor:
-    return (env.state.base_height[:, 0] - env.cfg.robot.height) ** 2
+    return (env.state.base_height[:, 0] - (env.cfg.robot.height + env.command.cfg.gait.rise)) ** 2
 
 
 def angular_momentum(env: "VelocityEnv") -> Tensor:
@@ -157,7 +181,7 @@ def stand_still(env: "VelocityEnv") -> Tensor:
 
 
 def joint_limits(env: "VelocityEnv") -> Tensor:
-    """Radians outside the central 90% of each joint's range."""
+    """Radians outside the central 90% of each joint's range, or outside its `shaping.travel`."""
     angles = env.state.joint_pos_rel
     return (angles - angles.clamp(*env.state.soft_limits)).abs().sum(1)
 

@@ -11,9 +11,11 @@ from sinew.tasks.physics.ground import CELL, HeightMap
 from sinew.tasks.physics.names import scene_name
 from sinew.tasks.physics.scene import CONTACTS
 from sinew.tasks.physics.solver import contact_forces
+from sinew.tasks.policies.runner import STANDING
 from sinew.tasks.robots.anatomy import Anatomy
 
-AHEAD = (0.0, 0.15, 0.3)  # m in front of each foot, where the terrain's height is sampled
+AHEAD = (0.0, 0.15, 0.3)  # m from each foot, the way that the robot is told to go, where the terrain's height is sampled
+UNEVEN = 0.25  # share of the robot's height by which those samples differ, on ground that counts as fully uneven
 TOUCH = 1.0  # N, above which a foot is on the ground
 FASTEST = 1000.0  # m/s or rad/s; beyond it the physics has blown up
 
@@ -27,6 +29,8 @@ class Scene:
     age: wp.array(dtype=wp.int64)  # type: ignore[valid-type]
     heights: wp.array2d(dtype=float)  # type: ignore[valid-type]
     origin: wp.vec2
+    command: wp.array(dtype=wp.vec3)  # type: ignore[valid-type]
+    uneven: float
     bodies: wp.array(dtype=int)  # type: ignore[valid-type]
     sensors: wp.array(dtype=int)  # type: ignore[valid-type]
     points: wp.array(dtype=wp.vec4)  # type: ignore[valid-type]
@@ -58,7 +62,10 @@ def _measure(  # type: ignore[no-untyped-def]
     origin, rotation = wp.transform_get_translation(scene.pose[env, 0]), wp.transform_get_rotation(scene.pose[env, 0])
     down = wp.quat_rotate_inv(rotation, wp.vec3(0.0, 0.0, -1.0))
     forward = wp.quat_rotate(rotation, wp.vec3(1.0, 0.0, 0.0))
-    heading = wp.normalize(wp.vec3(forward[0], forward[1], 0.0))
+    way = wp.vec3(scene.command[env][0], scene.command[env][1], 0.0)
+    way = wp.where(wp.length(way) < STANDING, forward, wp.quat_rotate(rotation, way))
+    heading = wp.normalize(wp.vec3(way[0], way[1], 0.0))
+    lowest, highest = float(wp.inf), float(-wp.inf)
     ground = float(0.0)  # noqa: UP018 (Warp takes a bare literal for a constant)
     motion = float(0.0)  # noqa: UP018
     count = scene.bodies.shape[0]
@@ -76,13 +83,15 @@ def _measure(  # type: ignore[no-untyped-def]
         feet[2, env, foot] = wp.vec3(sole[2] - under, wp.where(wp.length(force) > TOUCH, 1.0, 0.0), side)
         motion += wp.length(feet[0, env, foot]) + wp.length(scene.twist[env, body])
         for sample in range(scene.ahead.shape[0]):
-            terrain[env, foot, sample] = _ground(scene, sole + scene.ahead[sample] * heading) - sole[2]
+            height = _ground(scene, sole + scene.ahead[sample] * heading)
+            terrain[env, foot, sample] = height - sole[2]
+            lowest, highest = wp.min(lowest, height), wp.max(highest, height)
     base[0, env] = wp.quat_rotate_inv(rotation, _velocity(scene, env, 0, wp.vec3()))
     base[1, env] = wp.quat_rotate_inv(rotation, wp.spatial_bottom(scene.twist[env, 0]))
     base[2, env] = down
     base[3, env] = wp.vec3(wp.atan2(-down[1], -down[2]), wp.asin(down[0]), wp.atan2(forward[1], forward[0]))
     sound = motion < FASTEST and wp.isfinite(origin) and wp.isfinite(down)
-    base[4, env] = wp.vec3(origin[2] - ground, wp.where(sound, 0.0, 1.0), 0.0)
+    base[4, env] = wp.vec3(origin[2] - ground, wp.where(sound, 0.0, 1.0), wp.min((highest - lowest) / scene.uneven, 1.0))
 
 
 class State:
@@ -101,6 +110,8 @@ class State:
         scene.pose, scene.twist = data.body_link_pose_w.warp, data.body_com_vel_w.warp
         scene.com, scene.force = data.body_com_pos_b.warp, contact_forces(self.sensor)
         self.forces = wp.to_torch(scene.force)
+        self.command = torch.zeros(envs, 3, device=device)  # the command term writes it
+        scene.command, scene.uneven = wp.from_torch(self.command, dtype=wp.vec3), UNEVEN * robot.height
         scene.age = wp.from_torch(env.episode_length_buf)
         scene.bodies = wp.array([self.asset.body_names.index(name) for name in feet], dtype=int, device=device)
         scene.sensors = wp.array(foot_sensors, dtype=int, device=device)
@@ -116,6 +127,7 @@ class State:
         self.base_lin_vel, self.base_ang_vel, self.projected_gravity, angles, rest = wp.to_torch(base)
         self.base_roll_pitch, self.heading = angles[:, :2], angles[:, 2]  # rad
         self.base_height, self.blown_up = rest[:, :1], rest[:, 1]  # m above the ground under the feet; 0 or 1
+        self.uneven = rest[:, 2]  # from 0 on level ground to 1, under the feet and just ahead of them
         self.lost = torch.zeros(envs, dtype=torch.bool, device=device)  # it blew up in this step, and has been reset
         self.foot_vel, self.foot_force, rest = wp.to_torch(feet)  # (envs, feet, 3), in the world's frame
         self.foot_height, self.foot_contact, self.foot_side = rest.unbind(-1)  # m above the ground; 0 or 1; m, left

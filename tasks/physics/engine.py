@@ -15,6 +15,7 @@ import numpy as np
 from numba import carray, njit, types
 from numba.extending import intrinsic
 
+from sinew.tasks.physics.bounds import fit_bounds
 from sinew.tasks.robots.motors import MOTOR, step_within_limits
 
 mj_rnePostConstraint = types.ExternalFunction("mj_rnePostConstraint", types.void(types.intp, types.intp))
@@ -71,7 +72,9 @@ class Engine:
         self.ground_is_shared = ground > PLACED and not (
             varying["geom_pos"][:ground].any() or varying["geom_quat"][:ground].any()
         )
+        fit_bounds(self.models[0], parameters)
         for model, data in zip(self.models, self.datas, strict=True):
+            model.bvh_aabb[:] = self.models[0].bvh_aabb
             reads = [_run(rows, getattr(data, name)) for name, rows in inputs.items() if rows.size]
             for name, rows in parameters.items():
                 field = model.opt.gravity if name == "gravity" else getattr(model, name)

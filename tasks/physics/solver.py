@@ -177,11 +177,6 @@ def _loosened(model: mujoco.MjModel) -> mujoco.MjModel:
     model.body_sameframe[1:] = 0
     model.geom_sameframe[model.geom_bodyid > 0] = 0
     model.site_sameframe[:] = 0
-    for body in np.flatnonzero(model.body_bvhadr[1:] >= 0) + 1:
-        # These boxes are in the inertial frame: make them hold at any rotation and a generous shift of it.
-        boxes = model.bvh_aabb[model.body_bvhadr[body] :][: model.body_bvhnum[body]]
-        reach = np.linalg.norm(np.abs(boxes[:, :3]) + boxes[:, 3:], axis=1, keepdims=True)
-        boxes[:, :3], boxes[:, 3:] = 0, reach + 0.15
     model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET  # the engine sees to a world that has blown up
     model.vis.global_.bvactive = 0
     model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND | mujoco.mjtDisableBit.mjDSBL_SENSOR

@@ -1,5 +1,6 @@
 """The velocity task's environment: what its terms share."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -14,6 +15,7 @@ from sinew.tasks.mdp.env import MaskedEnv
 from sinew.tasks.mdp.state import State
 from sinew.tasks.physics.ground import HeightMap
 from sinew.tasks.physics.scene import ground_cfg, ground_spec
+from sinew.tasks.velocity.terrain import Terrain
 
 if TYPE_CHECKING:
     from sinew.tasks.velocity.env_cfg import VelocityEnvCfg
@@ -36,8 +38,9 @@ class VelocityEnv(MaskedEnv):
     def load_managers(self) -> None:
         robot, terrain = self.cfg.robot, self.terrain
         self.state = State(self, robot, self.ground)
-        weights = [kind.weight or 0.0 for kind in terrain.kinds.values()] if terrain else []
-        self.lanes = Lanes(self.num_envs, self.device, weights, terrain.flat_share if terrain else 1.0)
+        self.lanes = Lanes(self.num_envs, self.device, terrain or Terrain(flat_share=1.0))
+        travel = [self.cfg.travel.get(group, [-math.inf, math.inf]) for group in robot.column("group")]
+        self.state.soft_limits.clamp_(*torch.tensor(travel, device=self.device).T)
         self.friction = torch.zeros(self.num_envs, 1, device=self.device)
         self.ramp = torch.ones((), device=self.device)  # the share of the penalties that is in force
         spreads = [self.cfg.posture_spread.get(group, POSTURE_SPREAD) for group in robot.column("group")]
@@ -45,7 +48,10 @@ class VelocityEnv(MaskedEnv):
         super().load_managers()
 
         rewards = self.reward_manager
-        self.is_penalty = self.ramp.new_tensor([rewards.get_term_cfg(name).weight for name in rewards.active_terms]) < 0
+        weights = self.ramp.new_tensor([rewards.get_term_cfg(name).weight for name in rewards.active_terms])
+        self.is_penalty, self.best_rewards = weights < 0, weights.clamp(min=0)
+        waivers = self.cfg.on_uneven, self.cfg.off_balance
+        self.waived = weights.new_tensor([[each.get(name, 0.0) for name in rewards.active_terms] for each in waivers])
         self.reward_scales = torch.ones(len(rewards.active_terms), device=self.device)
         self.schedule_manager = CurriculumManager(self.cfg.schedule, self)
         self.schedule_manager.compute()
@@ -75,8 +81,13 @@ class VelocityEnv(MaskedEnv):
         self.state.after_reset(mask)
 
     def reward_by_term(self) -> Tensor:
-        """The last step's rewards per second, with their weights and the ramp, shape (envs, terms)."""
-        return (self.reward_manager._step_reward * self.reward_scales).masked_fill_(self.state.lost[:, None], 0)
+        """The last step's rewards per second, with their weights, the ramp and the waivers, shape (envs, terms)."""
+        rewards = self.reward_manager._step_reward * self.reward_scales
+        if self.cfg.on_uneven or self.cfg.off_balance:
+            # A waived term moves toward its best value. Toward zero, a robot would gain by keeping off the stairs.
+            excuses = torch.stack([self.state.uneven, self.command.off_balance], dim=1)
+            rewards.lerp_(self.best_rewards, (excuses @ self.waived).clamp(max=1))
+        return rewards.masked_fill_(self.state.lost[:, None], 0)
 
     def reward(self) -> Tensor:
         super().reward()

@@ -32,12 +32,14 @@ from sinew.tasks.mdp.observations import NoiseByValueCfg, uniform_noise
 from sinew.tasks.physics.names import scene_name
 from sinew.tasks.physics.scene import keep_geoms, scene_cfg, simulation_cfg
 from sinew.tasks.robots.anatomy import Anatomy
-from sinew.tasks.robots.model import at_home
+from sinew.tasks.robots.capsules import limb_capsules
+from sinew.tasks.robots.model import Edit, at_home
 from sinew.tasks.rs.model import load_rs
 from sinew.tasks.velocity.terrain import Terrain
 
 # Room for contacts, in each world: for each geom of a foot on flat and on rough ground, and for the rest of the body.
-FLAT_CONTACTS, ROUGH_CONTACTS, BODY_CONTACTS = 4, 8, 24
+FLAT_CONTACTS, ROUGH_CONTACTS = 4, 8
+BODY_CONTACTS = {"feet": 0, "limbs": 8, "all": 24}
 LIGHTEST = 0.5  # share of the base's mass that is left, whatever is drawn
 SPEEDS_WAIT = 0.25  # share of the ramp before the range of speeds may grow
 
@@ -49,15 +51,19 @@ class VelocityEnvCfg(MaskedEnvCfg):
     schedule_every: int = 24  # once in this many
     reward_floor: bool = False  # keep the reward at or above zero until a fall
     posture_spread: dict[str, list[float]] = {}  # rad, standing and moving, by joint group
+    travel: dict[str, list[float]] = {}  # rad from home, by joint group, beyond which joint_limits costs
+    on_uneven: dict[str, float] = {}  # by reward, the share of its demand that is waived on uneven ground,
+    off_balance: dict[str, float] = {}  # and while a standing robot catches itself
 
     def configure(self, settings: TrainLoco, robot: Robot | None = None) -> "VelocityEnvCfg":
         self.robot = robot = robot or load_robot(settings.robot)
         shaping, rs = settings.shaping, settings.rs if settings.method == "rsr" and settings.has_rs else None
         if settings.terrain == "rough":
-            self.terrain = Terrain(settings.terrain_terms, shaping.step_height, shaping.flat_share)
+            self.terrain = Terrain(settings.terrain_terms, shaping.step_height, shaping.flat_share, shaping.levels, settings.commands.tail_first)
         self._configure_physics(settings, rs)
         self.episode_length_s, self.action_clip = settings.physics.episode, settings.control.action_clip
         self.reward_floor, self.posture_spread = shaping.floor, shaping.posture
+        self.travel, self.on_uneven, self.off_balance = shaping.travel, shaping.on_uneven, shaping.off_balance
         self.schedule_every = settings.ppo.rollout
 
         kp, kd = settings.gains(robot)
@@ -80,7 +86,8 @@ class VelocityEnvCfg(MaskedEnvCfg):
         )
         self.terminations = _terminations(settings, robot)
         self.events = _events(settings, robot)
-        levels = CurriculumTermCfg(func=curriculum.terrain_levels)
+        demote, promote = shaping.pace
+        levels = CurriculumTermCfg(func=curriculum.terrain_levels, params={"demote": demote, "promote": promote})
         self.curriculum = terms_cfg(terrain_levels=levels if self.terrain else None)
         self.schedule = _schedule(settings)
         return self
@@ -89,7 +96,7 @@ class VelocityEnvCfg(MaskedEnvCfg):
         robot, physics, period = self.robot, settings.physics, settings.period(self.robot)
         feet = [geom for foot in robot.feet for geom in foot.geoms]
         contacts = (ROUGH_CONTACTS if self.terrain else FLAT_CONTACTS) * len(feet)
-        contacts += BODY_CONTACTS if physics.collide == "all" else 0
+        contacts += BODY_CONTACTS[physics.collide]
         self.decimation = physics_steps(period, load_rs(rs, robot) if rs else None)
         dt = period / self.decimation
         device = "cuda:0" if settings.gpus else "cpu"
@@ -101,7 +108,8 @@ class VelocityEnvCfg(MaskedEnvCfg):
         # With the gains of training, so that Isaac Lab's own estimate of the torque is of the right motors.
         pairs = zip(robot.joints.items(), *settings.gains(robot), strict=True)
         geared = replace(robot, joints={name: replace(joint, kp=kp, kd=kd) for (name, joint), kp, kd in pairs})
-        edits = [partial(keep_geoms, names=feet)] if physics.collide == "feet" else []
+        edits: list[Edit] = [] if physics.collide == "all" else [partial(keep_geoms, names=feet)]
+        edits += limb_capsules(robot) if physics.collide == "limbs" else []
         self.scene = scene_cfg(geared, settings.ppo.envs, edits)
         sensor = self.scene.contact_forces
         sensor.track_air_time = settings.has_own_terms  # ours do not need it
@@ -155,6 +163,7 @@ def _events(settings: TrainLoco, robot: Robot) -> TermsCfg:
     lightest = LIGHTEST * float(at_home(robot)[0].body(robot.base).mass[0])
     mass = {"mass_distribution_params": tuple(ranges.mass), "operation": "add", "min_mass": lightest}
     centre = {"com_range": dict.fromkeys("xyz", (-ranges.com, ranges.com))}
+    shove = {"size": ranges.shove, "every": ranges.shove_every}
     return terms_cfg(
         friction=EventTermCfg(func=events.randomise_friction, mode="startup", params={"limits": ranges.friction}),
         base_mass=EventTermCfg(func=mdp.randomize_rigid_body_mass, mode="startup", params={"asset_cfg": base, **mass}),
@@ -163,6 +172,7 @@ def _events(settings: TrainLoco, robot: Robot) -> TermsCfg:
         push=EventTermCfg(
             func=events.Push, mode=EVERY_STEP, params={"size": ranges.push, "interval": ranges.push_every}
         ),
+        shove=EventTermCfg(func=events.Shove, mode=EVERY_STEP, params=shove) if any(ranges.shove) else None,
     )
 
 

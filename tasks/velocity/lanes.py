@@ -7,6 +7,8 @@ from numpy.random import Generator
 
 from sinew.tasks.velocity.terrain import LENGTH, WIDTH, Box
 
+FLIGHTS = ((0.6, 3.4), (4.6, 5.7))  # m from an end of the lane, between which there are steps
+
 
 def stairs(difficulty: float, rise: float, random: Generator) -> Iterator[Box]:
     """Three flights of four steps, up and down, as nested boxes."""
@@ -14,6 +16,18 @@ def stairs(difficulty: float, rise: float, random: Generator) -> Iterator[Box]:
         for step in range(4):
             top = (step + 1) * rise
             yield Box((x, 0.0, top / 2), (0.45 + (3 - step) * tread, WIDTH / 2, top / 2))
+
+
+def flights(difficulty: float, rise: float, random: Generator, treads: list[float]) -> Iterator[Box]:
+    """A hill of stairs, with a landing at each start. `treads` is their range, in heights of the hardest step."""
+    shortest, longest = np.multiply(treads, rise / difficulty)
+    steps = []  # where each begins, from either end of the lane
+    for first, last in FLIGHTS:
+        both = random.uniform(shortest, longest, 2)
+        steps += [first + step * both for step in range(int((last - first) / longest) + 1)]
+    for step, (near, far) in enumerate(steps):
+        top = (step + 1) * rise
+        yield Box(((near + LENGTH - far) / 2, 0.0, top / 2), ((LENGTH - far - near) / 2, WIDTH / 2, top / 2))
 
 
 def slopes(difficulty: float, rise: float, random: Generator, steepest: float) -> Iterator[Box]:

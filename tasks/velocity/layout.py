@@ -35,7 +35,10 @@ class Mirror(nn.Module):
         self.register_buffer("signs", torch.tensor(signs, dtype=torch.float32), persistent=False)
 
     def forward(self, values: Tensor, flip: Tensor) -> Tensor:
-        return torch.where(flip, values.index_select(-1, self.order) * self.signs, values)
+        return torch.where(flip, self.swap(values), values)
+
+    def swap(self, values: Tensor) -> Tensor:
+        return values.index_select(-1, self.order) * self.signs
 
 
 @dataclass

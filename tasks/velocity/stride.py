@@ -55,6 +55,7 @@ def stride_weights(robot: Robot, settings: TrainLoco) -> tuple[Tensor, Tensor]:
         extra_load = (up >= gait.swing) / (1 - gait.swing) - 1  # the legs in stance bear those in swing's share too
         angles -= shape.transfer * load * extra_load[:, None] * jacobian[2] / kp
         stand -= load * jacobian[2] / kp  # a PD loop makes a force only from an error
+        stand += np.linalg.pinv(jacobian, rcond=0.03)[:, 1] * np.sign(point[1]) * shape.apart * robot.height
     clock = np.stack([np.sin(2 * np.pi * cycle), np.cos(2 * np.pi * cycle)], axis=1)
     features = stride_features(torch.tensor(command), torch.tensor(clock)).numpy()
     weights = np.linalg.lstsq(features, settings.network.stride * angles)[0]

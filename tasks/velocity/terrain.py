@@ -16,7 +16,6 @@ from sinew.conf.terms import WeightedTerm
 from sinew.conf.user_code import resolve
 from sinew.tasks.robots.model import add_ground
 
-LEVELS = 6
 LENGTH, WIDTH = 12.0, 6.0  # m, of a lane
 # Where a robot may start: m along its lane, and the heading in rad that faces the lane's longer part.
 STARTS = ((0.0, 0.0), (4.0, 0.0), (8.0, math.pi), (12.0, math.pi))
@@ -46,13 +45,15 @@ class Terrain:
     kinds: dict[str, WeightedTerm] = field(default_factory=dict)
     step_height: float = 0.1  # m, at the hardest level
     flat_share: float = 0.5  # of the environments, which stay on the floor
+    levels: int = 6  # lanes of each kind
+    tail_first: float = 0.0  # share of the robots on them that cross backward
 
     def add_to(self, spec: mujoco.MjSpec) -> None:
         random = np.random.default_rng(0)  # every worker and every resumed run builds the same ground
         for kind, (name, term) in enumerate(self.kinds.items()):
             make = resolve(str(term.func), f"terrains.{name}")
-            for level in range(LEVELS):
-                difficulty = (level + 1) / LEVELS
+            for level in range(self.levels):
+                difficulty = (level + 1) / self.levels
                 for index, box in enumerate(make(difficulty, difficulty * self.step_height, random, **term.params)):
                     if min(box.half) <= 0 or not (0 <= box.centre[0] <= LENGTH and abs(box.centre[1]) <= WIDTH / 2):
                         raise UserError(f"terrains.{name} made {box}, which has no volume or is outside its lane.")
@@ -60,12 +61,11 @@ class Terrain:
                         spec,
                         name=f"{name}_{level}_{index}",
                         type=mujoco.mjtGeom.mjGEOM_BOX,
-                        pos=np.add(box.centre, (0, lane_centre(kind, level), 0)),
+                        pos=np.add(box.centre, (0, self.lane_centre(kind, level), 0)),
                         size=box.half,
                         quat=box.quat,
                     )
 
-
-def lane_centre(kind: Any, level: Any) -> Any:
-    """The y of a lane's middle, in m."""
-    return (kind * LEVELS + level + 0.5) * WIDTH
+    def lane_centre(self, kind: Any, level: Any) -> Any:
+        """The y of a lane's middle, in m."""
+        return (kind * self.levels + level + 0.5) * WIDTH
