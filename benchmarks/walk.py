@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from joblib import Parallel, delayed
-
 from benchmarks.process import SINEW, Row, attempt, watch
 from benchmarks.settings import Bench
 from sinew.conf.checkpoints import load_checkpoint
@@ -14,6 +12,7 @@ from sinew.conf.robot import load_robot
 from sinew.conf.runs import CHECKPOINT
 from sinew.launchers.policies import export_checkpoint
 from sinew.tasks.evaluation.protocols import PROTOCOLS, SPEEDS, TRIALS
+from sinew.tasks.evaluation.score import run_trials
 from sinew.tasks.evaluation.trial import Subject
 
 MARGIN = 0.25  # of the distance asked for, by which a walk may miss it
@@ -30,7 +29,7 @@ def _first_walk(out: Path) -> Row:
         for age in ages:
             checkpoint = load_checkpoint(out / CHECKPOINT)
             export_checkpoint(out / CHECKPOINT, out / "scored")
-            traces = Parallel(-1)(map(delayed(Subject(out / "scored", robot).run), trials))
+            traces = run_trials(Subject(out / "scored", robot), trials)
             if all(not trace.fell and abs(trace.end[0] / asked - 1) <= MARGIN for trace in traces):
                 return {"seconds": age, "steps": checkpoint["steps"]}
     return {"failed": "it never walked"}

@@ -7,7 +7,8 @@ from sinew.conf.errors import UserError, nearest
 from sinew.conf.settings import Settings, bounded, choice
 
 COURSES = ("stairs", "stairs_10cm", "stairs_15cm", "obstacle", "slope", "soft_slope")
-PROTOCOLS = ("tracking", "running", *COURSES)
+PROTOCOLS = ("tracking", "running", *COURSES, "field")
+CONDITIONS = ("payload", "delay", "friction", "rs")  # the keys that change the plant
 
 
 @dataclass
@@ -18,12 +19,25 @@ class Choice(Settings):
     robot: str | None = None  # the default is the run's
     plant: str | None = choice(None, "nominal", "tendon")  # the default is the robot's
     shoe: str | None = None  # the default is the one that the run was adapted to; none is barefoot
+    payload: float | None = bounded(None, 0, 1000)  # kg, on the robot's back
+    delay: float | None = bounded(None, 0, 0.5)  # s, added to every target's
+    friction: float | None = bounded(None, 0.01, 10)  # between the robot and the ground
+    rs: str | None = None  # an RS run, whose motors replace the plant's
     out: str | None = None
+
+    def given_keys(self, *keys: str) -> list[str]:
+        """Those of them that are set, as key=value."""
+        return [f"{key}={value}" for key in keys if (value := getattr(self, key)) is not None]
+
+    def check(self) -> None:
+        super().check()
+        if self.rs and self.plant == "tendon":
+            raise UserError("rs= and plant=tendon each describe the robot's motors. Give one of them.")
 
 
 @dataclass
 class Eval(Choice):
-    protocols: str | None = None  # such as tracking,stairs or all; the default is the robot's
+    protocols: str | None = None  # such as tracking,stairs or all; by default, what the run was trained for
     logs: str | None = None  # for an RS model: the joint logs to replay
     kp: str | None = None  # for logs without gains, written as for train-rs
     kd: str | None = None
@@ -36,6 +50,7 @@ class Eval(Choice):
         return [name.strip() for name in self.protocols.strip("[]").split(",")] if self.protocols else []
 
     def check(self) -> None:
+        super().check()
         for name in self.protocol_names:
             if name not in PROTOCOLS:
                 raise UserError(f"There is no protocol '{name}'. {nearest(name, PROTOCOLS)}")
@@ -52,5 +67,5 @@ class Play(Choice, Connection):
         super().check()
         if len(self.command) not in (0, 3):
             raise UserError(f"command= takes three numbers, such as [0.5,0,0], not {self.command}.")
-        if self.on_hardware and (self.course or self.plant):
-            raise UserError(f"course= and plant= describe a simulation. Leave them out with source={self.source}.")
+        if self.on_hardware and (keys := self.given_keys("course", "plant", *CONDITIONS)):
+            raise UserError(f"{' and '.join(keys)} would describe a simulation, and source={self.source} is none.")

@@ -27,7 +27,8 @@ TASK_KEYS = ("method", "score", "task", "physics.engine", "network.actor", "netw
 ROUGH_KEYS = (
     "gait.lift_rough",
     *(f"commands.{key}" for key in ("rough_speed", "tail_first", "roam")),
-    *(f"shaping.{key}" for key in ("step_height", "levels", "pace", "late_at", "flat_share", "flat_share_late")),
+    *(f"shaping.{key}" for key in ("step_height", "levels", "pace", "on_uneven")),
+    *(f"shaping.{key}" for key in ("flat_share", "late_at", "flat_share_late")),
 )
 # What is carried to a robot of another size, and the power of the size that it grows by.
 SCALED = (
@@ -105,7 +106,8 @@ class Commands:
     running: float = bounded(1.3, 0.1)  # m/s, above which sideways and turning commands shrink
     rough_speed: float = bounded(1.0, 0.1)  # m/s, the most that is asked for off flat ground
     tail_first: float = bounded(0.0, 0, 1)  # share of the robots off flat ground that cross it backward
-    roam: float = bounded(0.0, 0, 1)  # share of commands off flat ground that go any way, and not along the lane
+    # The share of commands there that are drawn as on flat ground. The rest cross the lane; with null, any with a vx.
+    roam: float | None = bounded(None, 0, 1)
 
 
 @dataclass
@@ -159,6 +161,7 @@ class Network:
     history: int = bounded(1, 1, LONGEST_HISTORY)  # frames
     taps: list[int] = items()  # the ages that the encoder reads; empty means all
     mirror: bool = False  # learn half a gait cycle and mirror it, on a robot that is symmetric
+    explicit: float = bounded(1.0, 0)  # weight of the loss on the estimates of velocity and terrain heights
     square: float = bounded(0.0, 0)  # weight of the loss that makes a standing robot's two sides act alike
     stride: float = bounded(0.0, 0, 2)  # size of the kinematic gait that the actor starts with; 0 leaves it out
     encoder: list[int] = items(128, 64, low=1, high=WIDEST)
@@ -340,6 +343,8 @@ class TrainLoco(Training):
             unused |= dict.fromkeys(ROUGH_KEYS, "terrain=flat")
         if self.method == "ppo":
             unused |= dict.fromkeys(["network.encoder", "network.latent"], "method=ppo has no encoder")
+        if self.method not in ("rsr", "eiwm"):
+            unused["network.explicit"] = f"method={self.method} has no explicit head"
         if not self.network.stride:
             unused["stride"] = "network.stride=0 leaves the starting gait out"
         if self.method != "rma":

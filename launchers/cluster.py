@@ -11,8 +11,7 @@ import time
 import traceback
 import zipfile
 from collections.abc import Mapping
-from concurrent.futures import Future, wait
-from contextlib import nullcontext
+from concurrent.futures import Future
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,7 +34,7 @@ from sinew.conf.runs import CHECKPOINT
 from sinew.conf.training import Training
 from sinew.launchers.cli import ENVIRONMENT
 from sinew.launchers.queue import RunQueue
-from sinew.launchers.ray_session import in_background, ray_session
+from sinew.launchers.ray_session import fitting, ray_session
 from sinew.launchers.run_folder import OUTPUTS
 from sinew.launchers.tracking.logger import MetricsLogger
 from sinew.launchers.worker import Build, Worker, train
@@ -46,7 +45,6 @@ if TYPE_CHECKING:
 
 RESTARTS = 5
 SILENCE = 900.0  # s without a word from the workers, kernel compilation included, before the run gives up
-WIND_DOWN = 15.0  # s
 MOST_THREADS = 16  # a worker, on a cluster
 
 
@@ -93,7 +91,7 @@ class CapturableDdp(RayDDPStrategy):
     """DDP ties each weight's gradient to the stream that it is made on, which must be the one that is captured."""
 
     def _setup_model(self, model: torch.nn.Module) -> DistributedDataParallel:
-        with on_own_stream(self.root_device) if self.root_device.type == "cuda" else nullcontext():
+        with on_own_stream(self.root_device):
             return DistributedDataParallel(model, self.determine_ddp_device_ids(), **self._ddp_kwargs)
 
 
@@ -120,10 +118,8 @@ def train_on_ray(build: Build[Any], run: "Run") -> None:
                 worker_runtime_env={"env_vars": environment},
             ),
         )
-        training = in_background(trainer.fit)
-        _supervise(run, queue, training)
-        if not own:  # a cluster outlives the run, so Ray Train gets the time to give its workers back
-            wait([training], WIND_DOWN)
+        with fitting(trainer.fit) as training:
+            _supervise(run, queue, training)
 
 
 def _supervise(run: "Run", queue: Any, training: Future[Any]) -> None:

@@ -62,7 +62,7 @@ class Run:
             self.logger.write(self.steps)
             if self.stop.signal:
                 raise Interrupted(self.stop.signal)
-        draw_curves(self.rows, self.folder / "report" / "training.png")
+        draw_curves(self.rows, self.folder / "report")
         return load_checkpoint(self.folder / CHECKPOINT)
 
     def should_stop(self) -> bool:

@@ -4,8 +4,9 @@ import logging
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,6 +18,7 @@ from sinew.conf.errors import UserError
 from sinew.launchers.signals import SIGNALS
 
 OBJECT_STORE = 2**28  # bytes; only checkpoints pass through it
+WIND_DOWN = 15.0  # s
 
 
 @contextmanager
@@ -59,3 +61,24 @@ def in_background(job: Callable[[], Any]) -> Future[Any]:
 
     threading.Thread(target=work, daemon=True).start()
     return future
+
+
+@contextmanager
+def fitting(fit: Callable[[], Any]) -> Iterator[Future[Any]]:
+    """Run Ray Train's `fit` for the length of a block. If it still ran when Ray shut down, the process would crash."""
+    training = in_background(fit)
+    try:
+        yield training
+    finally:
+        deadline = time.monotonic() + WIND_DOWN
+        while not training.done() and time.monotonic() < deadline:
+            _kill_controller()  # again and again, since `fit` may not have made it yet
+            wait([training], 0.1)
+
+
+def _kill_controller() -> None:
+    """Its workers go with it, and `fit` returns. Ray Train hands its controller to nobody, so it is looked up."""
+    worker = ray._private.worker.global_worker
+    for name, actor in ray._private.state.actors(job_id=worker.current_job_id).items():
+        if actor["ActorClassName"] == "TrainController" and actor["State"] != "DEAD":
+            worker.core_worker.kill_actor(ray.ActorID.from_hex(name), True)

@@ -1,4 +1,6 @@
-"""The policy, the robot and the shoe that the keys of `eval` and `play` name."""
+"""The policy, the robot and the conditions that the keys of `eval` and `play` name."""
+
+from dataclasses import replace
 
 from sinew.conf.errors import UserError
 from sinew.conf.evaluate import Choice
@@ -6,6 +8,8 @@ from sinew.conf.robot import load_robot
 from sinew.conf.runs import run_robot
 from sinew.launchers.policies import find_policy, locate
 from sinew.tasks.evaluation.trial import Subject
+from sinew.tasks.robots.conditions import Delay, Friction, Payload
+from sinew.tasks.robots.model import Edit
 from sinew.tasks.robots.shoes import shoe_edit
 
 
@@ -27,6 +31,19 @@ def find_subject(run: str, settings: Choice) -> Subject:
     shoe = settings.shoe or config.get("shoe")
     if shoe and not settings.shoe:
         print(f"{run} wears shoe={shoe}, which it was adapted to; shoe=none takes it off.")
-    subject = Subject(policy, robot, settings.plant, [shoe_edit(shoe, robot)] if shoe else [])
+    edits: list[Edit] = [shoe_edit(shoe, robot)] if shoe else []
+    edits += [Payload(robot, settings.payload)] if settings.payload else []
+    edits += [Delay(settings.delay)] if settings.delay else []
+    edits += [Friction(settings.friction)] if settings.friction else []
+    subject = Subject(policy, robot, settings.plant, edits)
+    if settings.rs and settings.rs.lower() != "none":
+        from sinew.tasks.rs.model import load_rs  # imports PyTorch, which a policy does not need
+
+        subject = replace(subject, rs=load_rs(settings.rs, robot))
     subject.check()
     return subject
+
+
+def terrain_of(run: str) -> str | None:
+    """What a run of train-loco was trained on."""
+    return locate(run)[1].get("terrain")

@@ -50,7 +50,6 @@ class Update(NamedTuple):
 
     descend: Callable[[], dict[str, Tensor]]
     minibatch: dict[str, Tensor]
-    old_std: Tensor
 
 
 class Ppo(Learner):
@@ -133,6 +132,7 @@ class Ppo(Learner):
             module.to(self.device)
         self.updates: dict[tuple[Hashable, int], Update] = {}  # by phase and size
         self.rates = [torch.zeros((), device=self.device) for _ in self.trainer.optimizers[0].param_groups]
+        self.old_std = torch.ones_like(self.log_std)  # before the update; a replay reads this tensor
         self.replayable = is_sinews(self)  # a subclass's `loss` may do anything
         for callback in self.trainer.callbacks:  # type: ignore[attr-defined]
             hooks = [hook for hook in UPDATE_HOOKS if is_overridden(hook, callback, Callback)]
@@ -204,25 +204,23 @@ class Ppo(Learner):
             group["lr"], group["capturable"] = rate.fill_(group["lr"]), rate.is_cuda
 
     def _refresh_updates(self) -> None:
-        self.old_std = self.log_std.detach().exp()
+        torch.exp(self.log_std.detach(), out=self.old_std)
         self.updates = {key: update for key, update in self.updates.items() if key[0] == self.phase}
         for update in self.updates.values():
-            update.old_std.copy_(self.old_std)
             if isinstance(update.descend, Captured) and self.may_be_changed:
                 update.descend.doubt()
 
     def _update_for(self, samples: dict[str, Tensor], rows: int) -> Update:
         if (self.phase, rows) not in self.updates:
             minibatch = {key: value.new_empty(rows, *value.shape[1:]) for key, value in samples.items()}
-            old_std = self.old_std.clone()
-            descend: Callable[[], dict[str, Tensor]] = partial(self._descend, minibatch, old_std)
+            descend: Callable[[], dict[str, Tensor]] = partial(self._descend, minibatch)
             descend = Captured(descend, self.device, UPDATE) if self.replayable else descend
-            self.updates[self.phase, rows] = Update(descend, minibatch, old_std)
+            self.updates[self.phase, rows] = Update(descend, minibatch)
         return self.updates[self.phase, rows]
 
-    def _descend(self, minibatch: dict[str, Tensor], old_std: Tensor) -> dict[str, Tensor]:
+    def _descend(self, minibatch: dict[str, Tensor]) -> dict[str, Tensor]:
         batch = TensorDict(minibatch, minibatch["action"].shape[:1])
-        old_loc, std = batch["loc"], self.log_std.exp()
+        old_loc, old_std, std = batch["loc"], self.old_std, self.log_std.exp()
         with self._precision():
             loc = self.mean(batch).float()
         batch["loc"], batch["scale"] = loc, std.expand_as(loc)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from sinew.tasks.robots.driven import DrivenRobot
 from sinew.tasks.robots.model import Edit
 from sinew.tasks.robots.plant import STEP, Plant
 from sinew.tasks.robots.tendon import TendonPlant
+
+if TYPE_CHECKING:
+    from sinew.tasks.rs.model import RsModel
 
 
 @contextmanager
@@ -76,11 +80,16 @@ def make_plant(
     plant: str | None = None,
     hanging: bool = False,
     seed: int = 0,
+    rs: "RsModel | None" = None,
 ) -> Plant:
-    """The robot in plain MuJoCo: `plant` is nominal or tendon, and by default the robot's own."""
+    """The robot in plain MuJoCo: `plant` is nominal or tendon, and by default the robot's own. `rs` replaces either."""
     dt = controller.period / math.ceil(controller.period / STEP - 1e-9) if controller else STEP
-    if (plant or robot.plant) == "tendon":
-        simulated: Plant = TendonPlant(robot, edits, fixed_base=hanging, dt=dt, seed=seed)
+    if rs:
+        from sinew.tasks.rs.plant import RefinedPlant  # only this plant needs PyTorch
+
+        simulated: Plant = RefinedPlant(robot, rs, edits, fixed_base=hanging, dt=dt)
+    elif (plant or robot.plant) == "tendon":
+        simulated = TendonPlant(robot, edits, fixed_base=hanging, dt=dt, seed=seed)
     else:
         simulated = Plant(robot, edits, fixed_base=hanging, dt=dt)
     if controller and controller.task_terms:

@@ -48,6 +48,7 @@ def as_on_a_gpu(monkeypatch):
     [
         ["robot=x02", "randomise.push_every=[0.1,0.2]"],
         ["robot=go2", "method=rma", "network.teacher_share=0.5", "physics.collide=all", "ppo.warmup=1"],
+        ["robot=go2", "terrain=rough", "shaping.levels=3", "randomise.shove_every=[0.3,0.3]"],
         ["robot=go2", "rewards.jerk={func: 'isaaclab.envs.mdp:joint_acc_l2', weight: -1e-7}"],
     ],
 )
@@ -56,6 +57,17 @@ def test_replayed_training_ends_with_the_weights_of_eager_training(overrides, as
     assert len(as_on_a_gpu) > 60 and PLAIN_SPEED not in capsys.readouterr().out
     monkeypatch.setattr(captured, "WARM_UP", 10**9)
     assert_close(replayed, fit(*overrides).state_dict(), rtol=0, atol=0)
+
+
+def test_an_update_in_bfloat16_is_replayed_as_it_runs_eagerly(as_on_a_gpu, monkeypatch, capsys):
+    plain = fit("robot=go2", "ppo.bfloat16=false", iterations=2).state_dict()
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    as_on_a_gpu.clear()
+    replayed = fit("robot=go2", iterations=2).state_dict()
+    assert len(as_on_a_gpu) > 30 and PLAIN_SPEED not in capsys.readouterr().out
+    assert not torch.equal(replayed["critic.head.weight"], plain["critic.head.weight"])
+    monkeypatch.setattr(captured, "WARM_UP", 10**9)
+    assert_close(replayed, fit("robot=go2", iterations=2).state_dict(), rtol=0, atol=0)
 
 
 def test_a_whole_update_reads_nothing_back(monkeypatch):

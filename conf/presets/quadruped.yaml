@@ -36,19 +36,19 @@ network: {privileged: [base_height, mean_error, friction, foot_contact], history
 # Laid over the above with terrain=rough: stairs, blocks and slopes, and twice the speed on the flat.
 rough:
   gpu_envs: 4096
-  ppo: {envs: 768, rollout: 16, iterations: 2200, minibatches: 6, gamma: 0.98, entropy: 0.003, std: 0.45, std_final: 0.22,
-        kl: 0.03, kl_final: 0.006}
+  ppo: {envs: 768, rollout: 16, iterations: 2200, minibatches: 6, gamma: 0.98, entropy: 0.004, std: 0.45, std_final: 0.22,
+        kl: 0.03, kl_final: 0.005}
   physics: {dt: 0.005, collide: limbs, episode: 10, max_tilt: 1.2, min_height: 0.35}
   control: {kp: 30, kd: 0.8, action_scale: 0.35}
   gait: {swing_per_speed: 0.06, swing_max: 0.56, rise: 0.015, lift: 0.08, lift_rough: 0.14}
   stride: {lift: 1.3, feet: [-0.07, 0.0, 0.0], apart: 0.13}
-  commands: {vx: [-2.1, 2.1], vy: [-1.05, 1.05], wz: [-2.1, 2.1], kinds: [0.11, 0.4, 0.07, 0.06, 0.36], start: 0.5, ends: 0.25,
-             reverse: 0.2, running: 1.8, resample: [2, 5], rough_speed: 1.05, tail_first: 0.5, roam: 0.15}
-  randomise: {friction: [0.2, 1.2], mass: [-1.0, 5.0], damping: [0.0, 0.25], armature: [0.5, 1.25], delay: [0.0, 0.028],
+  commands: {vx: [-2.1, 2.1], vy: [-1.05, 1.05], wz: [-2.1, 2.1], kinds: [0.2, 0.24, 0.09, 0.07, 0.4], start: 0.5, ends: 0.25,
+             reverse: 0.2, running: 1.8, resample: [2, 5], rough_speed: 1.05, tail_first: 0.5, roam: 0.25}
+  randomise: {friction: [0.2, 1.2], mass: [-1.0, 4.0], damping: [0.0, 0.25], armature: [0.5, 1.25], delay: [0.0, 0.025],
               push: [0.5, 0.5, 0, 0.4, 0.4, 0.4], shove: [2.0, 1.8], shove_every: [1.5, 6]}
   noise: {base_ang_vel: 0.6, projected_gravity: 0.03, joint_pos_rel: 0.015, joint_vel_rel: 2.5}
   rewards: {progress: 2.0, foot_lift: 0, foot_over: 1.2, stumble: -0.3, collisions: -0.6, roll: -1.5, height: -30.0, splay: -0.3,
-            action_rate: -0.05, fell: -50.0}
+            roll_pitch_rate: -0.18, action_rate: -0.05, fell: -50.0}
   terrains:
     stairs: 0
     flights: 0.52
@@ -56,12 +56,12 @@ rough:
     slopes: {weight: 0.22, params: {steepest: 0.6}}
     planks: 0.06
   shaping:
-    flat_share: 0.32
+    flat_share: 0.34
     step_height: 0.25
     levels: 10
     pace: [0.32, 0.52]
     travel: {thigh: [-1.5, 0.6]}
-    on_uneven: {contact_match: 0.35, foot_over: 0.25, vertical_speed: 0.85, tilt: 0.96, height: 0.85, stand_still: 0.8, action_rate: 0.5}
-    off_balance: {contact_match: 0.9, foot_over: 1.0, stand_still: 1.0, splay: 1.0, tilt: 0.5, height: 0.5, action_rate: 0.5}
+    on_uneven: {contact_match: 0.35, foot_over: 0.25, vertical_speed: 0.85, roll_pitch_rate: 0.65, tilt: 0.96, height: 0.85, stand_still: 0.8, action_rate: 0.5}
+    off_balance: {contact_match: 0.9, foot_over: 1.0, stand_still: 1.0, splay: 1.0, tilt: 0.5, height: 0.5, roll_pitch_rate: 0.8, action_rate: 0.5}
   network: {privileged: [base_height, mean_error, friction, foot_contact, terrain_level], history: 20, taps: [0, 1, 2, 3, 5, 8, 12, 19],
-            square: 0.1, encoder: [160, 96], latent: 24, actor: [256, 128], critic: [256, 128]}
+            explicit: 3.0, square: 0.1, encoder: [160, 96], latent: 24, actor: [256, 128], critic: [256, 128]}

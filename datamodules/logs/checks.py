@@ -12,7 +12,7 @@ from sinew.conf.robot import Robot
 from sinew.datamodules.logs.clock import loop_off
 from sinew.datamodules.logs.recording import Recording
 from sinew.datamodules.logs.statics import Statics
-from sinew.tasks.robots.model import gravity, robot_spec
+from sinew.tasks.robots.model import gravity, joint_ranges, robot_spec
 from sinew.tasks.rs.log import JointLog
 
 PAST_RANGE = 0.3  # rad; more than a soft stop or a miscalibrated zero explains
@@ -36,7 +36,7 @@ class Checker:
         joints = [self.model.joint(name) for name in robot.names]
         self.dofs = [joint.dofadr[0] for joint in joints]
         self.qpos = [joint.qposadr[0] for joint in joints]
-        self.low, self.high = np.array([j.range if j.limited[0] else (-np.inf, np.inf) for j in joints]).T
+        self.low, self.high = joint_ranges(self.model, robot.names)
 
     def check_angles(self, recording: Recording) -> None:
         """Angles are in radians, and where this robot's joints can be."""

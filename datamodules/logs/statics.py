@@ -8,6 +8,7 @@ import numpy as np
 
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
+from sinew.tasks.robots.model import joint_ranges
 from sinew.tasks.rs.log import JointLog
 
 ROW = 0.01  # s between the rows that are used
@@ -58,7 +59,7 @@ class Statics:
             mujoco.mj_jac(model, data, jacobian, None, body.xpos + body.xmat.reshape(3, 3) @ foot.point, body.id)
             lever.append(model.body_mass.sum() * model.opt.gravity @ jacobian[:, dofs])
 
-        low, high = np.array([joint.range if joint.limited[0] else (-np.inf, np.inf) for joint in joints]).T
+        low, high = joint_ranges(model, robot.names)
         free = ((position < low + AT_STOP) | (position > high - AT_STOP)).mean(0) < 0.02
         columns = np.array(robot.labels), held, torques.mean(0)[dofs], position.std(0) > MOVING, np.transpose(lever)
         return cls(*(column[free] for column in columns))

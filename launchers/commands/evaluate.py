@@ -9,14 +9,15 @@ import polars as pl
 
 from sinew.conf.checkpoints import load_checkpoint
 from sinew.conf.errors import UserError
-from sinew.conf.evaluate import Eval
+from sinew.conf.evaluate import CONDITIONS, Eval
 from sinew.conf.runs import named_checkpoint, read_rows
 from sinew.launchers.folder import conclude, new_folder
 from sinew.launchers.policies import locate
 from sinew.launchers.reports import compare
 from sinew.launchers.reports.plots import draw_trials
-from sinew.launchers.subjects import default_run, find_subject
+from sinew.launchers.subjects import default_run, find_subject, terrain_of
 from sinew.launchers.tracking.client import MlflowRun
+from sinew.tasks.evaluation.protocols import trained_for
 from sinew.tasks.evaluation.score import measure, run_protocols
 from sinew.tasks.evaluation.trial import Subject
 
@@ -26,6 +27,8 @@ def evaluate(settings: Eval) -> None:
     run = settings.run or default_run(settings)
     runs = [run] if Path(run).exists() else run.split(",")
     if len(runs) == 1 and locate(run)[1].get("command") == "train-rs":
+        if keys := settings.given_keys(*CONDITIONS):
+            raise UserError(f"{' and '.join(keys)} would change a policy's plant, and {run} is an RS model.")
         from sinew.launchers.commands.evaluate_rs import evaluate_rs  # imports PyTorch, which a policy does not need
 
         evaluate_rs(settings)
@@ -36,11 +39,14 @@ def evaluate(settings: Eval) -> None:
     robot = next(iter(subjects.values())).robot
     folder = new_folder(settings.out, "eval")
     report = folder / "report"
-    several, protocols = len(subjects) > 1, settings.protocol_names or robot.protocols
+    own = dict.fromkeys(name for run in runs for name in trained_for(robot, terrain_of(run)))
+    several, protocols = len(subjects) > 1, settings.protocol_names or list(own)
+    conditions = "".join(f", {key}" for key in settings.given_keys(*CONDITIONS))
     with MlflowRun(folder, {"command": "eval", **asdict(settings)}) as tracked:
         traces, curves, metrics = {}, {}, {}
         for (label, subject), name in zip(subjects.items(), runs, strict=True):
-            print(f"Scoring {label} on the simulated {subject.plant or robot.plant} plant: {', '.join(protocols)}")
+            plant = "refined" if subject.rs else subject.plant or robot.plant
+            print(f"Scoring {label} on the simulated {plant} plant{conditions}: {', '.join(protocols)}")
             traces[label] = run_protocols(subject, protocols)
             metrics[label] = measure(traces[label], subject.robot)
             if rows := _training_rows(name):
@@ -59,7 +65,7 @@ def evaluate(settings: Eval) -> None:
         tracked.finish({**flat, "steps": steps, "seconds": seconds, "steps_per_second": steps / seconds})
     if several:
         print(f"\n{compare.table(metrics)}", end="")
-    keys = [f"{key}={value}" for key in ("robot", "plant", "shoe") if (value := getattr(settings, key))]
+    keys = settings.given_keys("robot", "plant", "shoe", *CONDITIONS)
     conclude({} if several else flat, folder, "play", f"run={runs[0]}", *keys)
 
 

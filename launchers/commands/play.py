@@ -9,15 +9,15 @@ from threading import Event
 import numpy as np
 
 from sinew.conf.errors import UserError
-from sinew.conf.evaluate import Play
+from sinew.conf.evaluate import CONDITIONS, Play
 from sinew.launchers.folder import conclude, new_folder, write_summary
-from sinew.launchers.reports.video import TOUR, add_scenery, record
+from sinew.launchers.reports.video import TOUR, add_scenery, film
 from sinew.launchers.reports.viewer import SPACE, Keyboard, require_display, viewer
-from sinew.launchers.subjects import default_run, find_subject
+from sinew.launchers.subjects import default_run, find_subject, terrain_of
 from sinew.tasks.driving import check_source, open_robot
 from sinew.tasks.evaluation.courses import COURSES
 from sinew.tasks.evaluation.live import LiveDrive
-from sinew.tasks.evaluation.protocols import CROSSING_SPEED
+from sinew.tasks.evaluation.protocols import CROSSING_SPEED, showcase
 from sinew.tasks.evaluation.trial import Subject, Trial
 from sinew.tasks.policies.runner import Runner
 from sinew.tasks.robots.driven import Reading
@@ -40,13 +40,15 @@ def play(settings: Play) -> None:
         steer=course is not None,
         course=course,
     )
-    same = [f"run={run}", *(f"{key}={value}" for key in ("robot", "shoe") if (value := getattr(settings, key)))]
+    same = [f"run={run}", *settings.given_keys("robot", "shoe", *CONDITIONS)]
     folder = new_folder(settings.out, "play")
     if settings.live or settings.on_hardware:
         conclude(_drive(settings, subject, trial, folder), folder, "eval", *same)
         return
-    path, policy, robot = folder / "play.mp4", subject.policy, subject.robot
-    if not record(policy, robot, path, subject.edits, plant=subject.plant, trial=trial, height=VIDEO_HEIGHT):
+    path = folder / "play.mp4"
+    if not (settings.command or settings.seconds or course):
+        trial = showcase(subject.robot, terrain_of(run)) or trial
+    if not film({"": subject}, path, trial, VIDEO_HEIGHT):
         raise UserError("No video was written.")
     conclude({"video": path}, folder, "play", *same, "live=true")
 

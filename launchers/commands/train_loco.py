@@ -47,7 +47,7 @@ def train_loco(settings: TrainLoco) -> None:
     with open_run(settings, robot, save_inputs) as run:
         run.fit(build)
         export_checkpoint(run.folder / CHECKPOINT, run.folder / "policy")
-        run.finish(_score(run.folder, robot) if settings.score else {}, "play", f"run={run.folder}")
+        run.finish(_score(run.folder, robot, settings.terrain) if settings.score else {}, "play", f"run={run.folder}")
 
 
 @contextmanager
@@ -82,14 +82,15 @@ def _choose_rs(settings: TrainLoco, robot: Robot) -> RsModel | None:
     return rs
 
 
-def _score(folder: Path, robot: Robot) -> dict[str, float]:
+def _score(folder: Path, robot: Robot, terrain: str | None) -> dict[str, float]:
     from sinew.launchers.reports.plots import draw_trials  # these are slow to import, and not needed until the end
-    from sinew.launchers.reports.video import record
+    from sinew.launchers.reports.video import TOUR, record
+    from sinew.tasks.evaluation.protocols import showcase, trained_for
     from sinew.tasks.evaluation.score import measure, run_protocols
     from sinew.tasks.evaluation.trial import Subject
 
     print("Scoring the exported policy on a simulated robot that it was not trained on.")
-    record(folder / "policy", robot, folder / "report" / "video.mp4")
-    traces = run_protocols(Subject(folder / "policy", robot), robot.protocols)
+    record(folder / "policy", robot, folder / "report" / "video.mp4", trial=showcase(robot, terrain) or TOUR)
+    traces = run_protocols(Subject(folder / "policy", robot), trained_for(robot, terrain))
     draw_trials({robot.name: traces}, robot, folder / "report")
     return measure(traces, robot)

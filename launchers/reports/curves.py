@@ -1,5 +1,6 @@
-"""A run's training curves."""
+"""A run's training curves: an overview, each reward term, and each kind of ground."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,17 +15,46 @@ CURVES = (
     "ppo/std",
     "ppo/lr",
 )
+COLUMNS = 3
+
+type Rows = Sequence[Mapping[str, float]]
 
 
-def draw_curves(rows: Sequence[Mapping[str, float]], path: Path) -> None:
-    from matplotlib.figure import Figure  # half a second that the first step should not wait for
+def draw_curves(rows: Rows, report: Path) -> None:
+    """Write training.png, and rewards.png and terrain.png for a run that has such metrics."""
+    logged = list(dict.fromkeys(key for row in rows for key in row))
 
-    keys = [key for key in CURVES if any(key in row for row in rows)]
-    if not keys:
+    def under(prefix: str) -> dict[str, str]:
+        return {key.removeprefix(prefix): key for key in logged if key.startswith(prefix) and key not in CURVES}
+
+    _draw(rows, {key: {key: key} for key in CURVES if key in logged}, report / "training.png")
+    terms = under("reward/")
+    gains = {name: key for name, key in terms.items() if sum(row.get(key, 0) for row in rows) > 0}
+    costs = {name: key for name, key in terms.items() if name not in gains}
+    _draw(rows, {"rewards, a second": gains, "penalties, a second": costs}, report / "rewards.png")
+    grounds = {"level": under("terrain/level/"), "share of episodes that end in a fall": under("terrain/falls/")}
+    _draw(rows, grounds, report / "terrain.png")
+
+
+def _draw(rows: Rows, panels: Mapping[str, Mapping[str, str]], path: Path) -> None:
+    """`panels` gives, by each one's title, the key of each of its curves by label."""
+    from matplotlib import colormaps  # half a second that the first step should not wait for
+    from matplotlib.figure import Figure
+
+    if not (panels := {title: curves for title, curves in panels.items() if curves}):
         return
-    figure = Figure(figsize=(12, 2.8 * -(-len(keys) // 3)), layout="tight")
-    for index, key in enumerate(keys):
-        axes = figure.add_subplot(-(-len(keys) // 3), 3, index + 1, title=key, xlabel="steps")
-        axes.plot(*zip(*((row["steps"], row[key]) for row in rows if key in row), strict=True), linewidth=1)
+    crowded = any(list(curves) != [title] for title, curves in panels.items())
+    columns = len(panels) if crowded else COLUMNS
+    lines = math.ceil(len(panels) / columns)
+    figure = Figure(figsize=(12, 4.5 if crowded else 2.8 * lines), layout="tight")
+    for index, (title, curves) in enumerate(panels.items()):
+        axes = figure.add_subplot(lines, columns, index + 1, title=title, xlabel="steps")
+        axes.set_prop_cycle(color=colormaps["tab20"](range(20)))
+        for key in curves.values():
+            axes.plot(*zip(*((row["steps"], row[key]) for row in rows if key in row), strict=True), linewidth=1)
+        if crowded:
+            legend = axes.legend(axes.lines, list(curves), fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+            for label in legend.get_texts():
+                label.set_parse_math(False)  # a term's name is the user's text
     path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=80)

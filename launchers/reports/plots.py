@@ -9,8 +9,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from sinew.conf.robot import Robot
-from sinew.tasks.evaluation import protocols
+from sinew.tasks.evaluation import field, protocols
 from sinew.tasks.evaluation.trial import Trace
+from sinew.tasks.robots.plant import FALLEN_TILT, tilt
 
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
 STUDENT_95 = 2.776  # two-sided, for the mean of five trials
@@ -144,6 +145,29 @@ def _latent(policies: Policies, robot: Robot, report: Path) -> None:
             axis.set(title=label, xticks=[], yticks=[])
 
 
+def _field(policies: Policies, robot: Robot, report: Path) -> None:
+    """Where it fails: how far each trial tilted, and a cross with the reason where one did not pass."""
+    with panels(report / "field.png", "Tilt in every field trial (simulated)", 2, 4) as axes:
+        for index, (label, traces) in enumerate(policies.items()):
+            for axis, (name, repeats) in zip(axes, field.by_name(traces).items(), strict=False):
+                for trace in repeats:
+                    tilts = [tilt(quat) for quat in trace["qpos"][:, 3:7]]
+                    (line,) = axis.plot(trace.time, tilts, f"C{index}", linewidth=0.7, alpha=0.6)
+                    if why := field.failure(trace, robot):
+                        axis.plot(trace.time[-1], tilts[-1], f"C{index}x")
+                        axis.text(
+                            0.98,
+                            0.95 - 0.08 * len(axis.texts),
+                            why,
+                            ha="right",
+                            va="top",
+                            color=f"C{index}",
+                            transform=axis.transAxes,
+                        )
+                line.set_label(label)
+                axis.set(title=name, xlabel="s", ylabel="rad", ylim=(0, FALLEN_TILT))
+
+
 def _busiest_joints(trace: Trace, robot: Robot) -> list[int]:
     """The joint of each group that moves most."""
     groups, motion = np.array(robot.column("group")), trace["joint_pos"].std(0)
@@ -154,4 +178,9 @@ def _with_output(policies: Policies, name: str) -> Policies:
     return {label: traces for label, traces in policies.items() if f"output/{name}" in traces[0].rows}
 
 
-PLOTS = {"tracking": (_tracking, _feet), "running": (_speed, _actions), "stairs": (_terrain, _pitch, _latent)}
+PLOTS = {
+    "tracking": (_tracking, _feet),
+    "running": (_speed, _actions),
+    "stairs": (_terrain, _pitch, _latent),
+    "field": (_field,),
+}

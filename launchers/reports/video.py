@@ -20,6 +20,7 @@ from sinew.tasks.robots.model import Edit
 
 TOUR = Trial([(0.5, 0, 0), (1, 0, 0), (0, 0.4, 0), (0, 0, 0.8)], seconds=6.0)
 FRAME_RATE = 25
+HEIGHT = 240  # pixels
 NO_GL = "On Debian or Ubuntu, install EGL with: apt-get install libegl1 libgl1 libgl1-mesa-dri"
 
 
@@ -31,11 +32,15 @@ def record(
     *,
     plant: str | None = None,
     trial: Trial = TOUR,
-    height: int = 240,
+    height: int = HEIGHT,
 ) -> bool:
     """Write an MP4 of one policy, or of several side by side under their captions. False if it cannot be rendered."""
     policies = policy if isinstance(policy, Mapping) else {"": policy}
-    subjects = {caption: Subject(folder, robot, plant, edits) for caption, folder in policies.items()}
+    return film({name: Subject(folder, robot, plant, edits) for name, folder in policies.items()}, path, trial, height)
+
+
+def film(subjects: Mapping[str, Subject], path: Path, trial: Trial = TOUR, height: int = HEIGHT) -> bool:
+    """The same, of subjects by their captions."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return off_screen(_film, subjects, trial, path.resolve(), height)
 

@@ -95,7 +95,7 @@ class Loco(Ppo):
             error = (self.codes["student"][:, : actor.explicit] - target) * spread
             velocity, heights = (error[:, part].norm(dim=1).mean() for part in actor.estimates)
             losses["loss_velocity"], losses["loss_heights"] = velocity, heights
-            return total + velocity + heights
+            return total + self.task.network.explicit * (velocity + heights)
         if actor.teacher:
             student, teacher = self.codes["student"].float(), self.codes["teacher"].float()
             losses["loss_student"] = nn.functional.mse_loss(student, teacher.detach())

@@ -1,7 +1,6 @@
 """A function that is replayed once it has been seen to do the same thing twice."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 
 import torch
 from torch.utils._pytree import tree_map_only
@@ -42,7 +41,7 @@ class Captured[T]:
         self.cause: str | None = None  # why it stays eager
 
     def __call__(self) -> T:
-        with on_own_stream(self.device) if self.on_gpu else nullcontext():
+        with on_own_stream(self.device):
             self.calls += 1
             if self.cause:
                 return self.function()

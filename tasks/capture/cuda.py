@@ -22,6 +22,9 @@ def streams(device: torch.device) -> tuple[torch.cuda.Stream, wp.Stream]:
 @contextmanager
 def on_own_stream(device: torch.device) -> Iterator[None]:
     """Whatever is to be captured runs here from its first call, since autograd and cuBLAS remember their streams."""
+    if device.type != "cuda":
+        yield
+        return
     (stream, for_warp), outside = streams(device), torch.cuda.current_stream(device)
     stream.wait_stream(outside)
     with torch.cuda.stream(stream), wp.ScopedStream(for_warp, sync_exit=True):

@@ -9,7 +9,7 @@ from sinew.tasks.robots.model import add_ground
 
 BOX = {"type": mujoco.mjtGeom.mjGEOM_BOX, "rgba": [0.75, 0.6, 0.42, 1]}
 HALF_WIDTH = 10.0  # m, so that no robot can walk around
-PLATFORM = 20.0  # m of level ground before and after the slots
+PLATFORM = 20.0  # m of level ground before and after the slots, and before steps down
 SOFT = {"priority": 2, "friction": [0.6, 0.005, 0.0001], "solref": [0.05, 1], "solimp": [0.6, 0.9, 0.05, 0.5, 2]}
 
 
@@ -30,6 +30,18 @@ class Steps:
             top = (step + 1) * self.rise
             centre = [step * self.tread + depth / 2, 0, top / 2]
             add_ground(spec, pos=centre, size=[depth / 2, HALF_WIDTH, top / 2], **BOX)
+
+
+@dataclass(frozen=True)
+class StepsDown(Steps):
+    """From a platform at the height of the start."""
+
+    def __call__(self, spec: mujoco.MjSpec) -> None:
+        bottom = spec.geom("floor").pos[2] = -self.count * self.rise
+        for step in range(self.count):
+            end, top = step * self.tread, -step * self.rise
+            size = [(PLATFORM + end) / 2, HALF_WIDTH, (top - bottom) / 2]
+            add_ground(spec, pos=[(end - PLATFORM) / 2, 0, (top + bottom) / 2], size=size, **BOX)
 
 
 @dataclass(frozen=True)

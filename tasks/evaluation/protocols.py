@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from sinew.conf.robot import Robot
+from sinew.tasks.evaluation import field
 from sinew.tasks.evaluation.courses import COURSES, Course
-from sinew.tasks.evaluation.trial import APPROACH, RUN_OUT, Command, Trace, Trial
+from sinew.tasks.evaluation.trial import Command, Trace, Trial, time_to_cross
 
 TRIALS = 5
 COMMANDS: list[Command] = [
@@ -28,7 +29,6 @@ SMOOTHNESS_SPEED = 1.5
 RUN_UP, TIMED = 3.0, 20.0  # s
 CROSSINGS = 10
 CROSSING_SPEED = 0.6
-PATIENCE = 3  # a crossing may take this many times as long as it would at the commanded speed
 
 type Metrics = dict[str, float]
 
@@ -37,6 +37,10 @@ type Metrics = dict[str, float]
 class Protocol:
     trials: list[Trial]
     metrics: Callable[[Sequence[Trace], Robot], Metrics]
+    sized: Callable[[Robot], list[Trial]] | None = None  # gives the trials that depend on the robot
+
+    def trials_for(self, robot: Robot) -> list[Trial]:
+        return self.trials + (self.sized(robot) if self.sized else [])
 
 
 def mean_motion(trace: Trace) -> np.ndarray:
@@ -135,7 +139,7 @@ def crossing(name: str, traces: Sequence[Trace], robot: Robot) -> Metrics:
 
 
 def crossings(course: Course, count: int = CROSSINGS) -> list[Trial]:
-    seconds = PATIENCE * (APPROACH[1] + course.length + RUN_OUT) / CROSSING_SPEED
+    seconds = time_to_cross(course, CROSSING_SPEED)
     return [Trial([(CROSSING_SPEED, 0, 0)], seconds, seed, steer=True, course=course) for seed in range(count)]
 
 
@@ -164,4 +168,19 @@ PROTOCOLS = {
         running,
     ),
     **{name: Protocol(crossings(course), partial(crossing, name)) for name, course in COURSES.items()},
+    "field": Protocol([], field.metrics, field.trials),
 }
+
+
+def trained_for(robot: Robot, terrain: str | None) -> list[str]:
+    """The protocols for a policy of that terrain: the robot's own, with or without those that leave the floor."""
+    level = [name for name in robot.protocols if name not in (*COURSES, "field")]
+    if terrain == "rough" and level == robot.protocols:
+        return [*level, "field"]
+    return level if terrain == "flat" and robot.terrain == "rough" and level else robot.protocols
+
+
+def showcase(robot: Robot, terrain: str | None) -> Trial | None:
+    """The stairs that a policy of rough terrain is filmed on."""
+    names = [name for name in trained_for(robot, terrain) if name in (*COURSES, "field")]
+    return PROTOCOLS[names[0]].trials_for(robot)[0] if names and terrain == "rough" else None

@@ -24,6 +24,8 @@ from sinew.tasks.policies.runner import Runner
 MOST_WORKERS = 8  # more take longer to start than they save
 TOGETHER = 20  # trials
 
+_inherited: list[Subject] = []  # in a fork. Its edits may be closures, which cannot be sent with the trials
+
 
 def score(policy: Path, robot: Robot, plant: str | None = None, protocols: list[str] | None = None) -> Metrics:
     """The metrics of the policy whose exported/ and params/ are in `policy`."""
@@ -34,9 +36,9 @@ def run_protocols(subject: Subject, names: Sequence[str]) -> dict[str, list[Trac
     for name in names:
         if name not in PROTOCOLS:
             raise UserError(f"There is no protocol '{name}'. {nearest(name, PROTOCOLS)}")
-    trials = [trial for name in names for trial in PROTOCOLS[name].trials]
-    traces = iter(run_trials(subject, trials))
-    return {name: list(islice(traces, len(PROTOCOLS[name].trials))) for name in names}
+    trials = {name: PROTOCOLS[name].trials_for(subject.robot) for name in names}
+    traces = iter(run_trials(subject, list(chain.from_iterable(trials.values()))))
+    return {name: list(islice(traces, len(trials[name]))) for name in trials}
 
 
 def run_trials(subject: Subject, trials: Sequence[Trial]) -> list[Trace]:
@@ -48,10 +50,10 @@ def run_trials(subject: Subject, trials: Sequence[Trial]) -> list[Trace]:
         return list(chain.from_iterable(Parallel(workers)(map(delayed(subject.run_together), lots))))
     subject.run(replace(trials[0], seconds=0.0))  # loads the compiled physics once, for all the forks
     others = set(active_children())
-    pool = ProcessPoolExecutor(workers, get_context("fork"), _follow_parent)
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _start_fork, (subject,))
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            traces = pool.map(subject.run_together, lots)
+            traces = pool.map(_run_in_fork, lots)
         return list(chain.from_iterable(traces))
     finally:
         for fork in set(active_children()) - others:  # after a Ctrl-C they would finish their trials first
@@ -59,8 +61,13 @@ def run_trials(subject: Subject, trials: Sequence[Trial]) -> list[Trace]:
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def _run_in_fork(trials: Sequence[Trial]) -> list[Trace]:
+    return _inherited[0].run_together(trials)
+
+
+def _start_fork(subject: Subject) -> None:
     """A fork ends in silence on any signal, and with its parent."""
+    _inherited.append(subject)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_DFL)
 

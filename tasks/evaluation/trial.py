@@ -1,27 +1,38 @@
 """One run of an exported policy on a plant, and the record of it."""
 
 import math
-from collections import defaultdict
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sinew.conf.robot import Robot
 from sinew.tasks.driving import make_plant
 from sinew.tasks.evaluation.courses import Course
+from sinew.tasks.evaluation.record import Record
 from sinew.tasks.policies.runner import Runner
 from sinew.tasks.robots.model import Edit
 from sinew.tasks.robots.plant import Plant, roll_pitch_yaw
+
+if TYPE_CHECKING:
+    from sinew.tasks.rs.model import RsModel
 
 START_YAW = 0.1  # rad, either way
 START_POSE = 0.05  # rad, either way, on each joint
 APPROACH = (1.0, 2.0)  # m before a course
 RUN_OUT = 1.0  # m past a course
+PATIENCE = 3  # a crossing may take this many times as long as it would at the commanded speed
 STEERING = 1.0  # rad/s of command for each rad off the heading
 
 type Command = Sequence[float]  # vx, vy in m/s and yaw rate in rad/s, base frame
+
+
+@dataclass(frozen=True)
+class Shove:
+    at: float  # s
+    speed: float  # m/s, added to the base's velocity toward its left
 
 
 @dataclass(frozen=True)
@@ -29,8 +40,16 @@ class Trial:
     commands: Sequence[Command]  # each is held for an equal share of the time
     seconds: float
     seed: int = 0
-    steer: bool = False  # replace the commanded yaw rate with one that holds the heading along +x
+    steer: bool = False  # replace the commanded yaw rate with one that holds the heading along +x, unless it stands
     course: Course | None = None
+    edits: Sequence[Edit] = ()  # of the plant, for this trial alone
+    shove: Shove | None = None
+    may_touch: bool = False  # the base may bump the ground on the way, so long as it ends clear of it
+    name: str = ""  # where a protocol has several kinds of trial
+
+
+def time_to_cross(course: Course, speed: float) -> float:
+    return PATIENCE * (APPROACH[1] + course.length + RUN_OUT) / speed
 
 
 @dataclass
@@ -63,18 +82,19 @@ class Subject:
     robot: Robot
     plant: str | None = None  # the default is the robot's
     edits: Sequence[Edit] = ()
+    rs: "RsModel | None" = None  # whose motors replace the plant's
 
     def check(self) -> None:
         """Refuse a broken export, or one that does not suit the robot or the plant."""
         runner = Runner(self.policy, self.robot)
-        make_plant(self.robot, edits=self.edits, plant=self.plant)
+        make_plant(self.robot, edits=self.edits, plant=self.plant, rs=self.rs)
         if runner.task_terms:
             runner.task_code()
 
     def start(self, trial: Trial) -> tuple[Runner, Plant]:
         runner = Runner(self.policy, self.robot)
-        edits = [*self.edits, *([trial.course] if trial.course else [])]
-        plant = make_plant(self.robot, runner, edits=edits, plant=self.plant, seed=trial.seed)
+        edits = [*([trial.course] if trial.course else []), *self.edits, *trial.edits]
+        plant = make_plant(self.robot, runner, edits=edits, plant=self.plant, seed=trial.seed, rs=self.rs)
         plant.set_gains(runner.kp, runner.kd)
         random = np.random.default_rng(trial.seed)
         plant.reset(
@@ -111,45 +131,30 @@ def _interleave(trials: Sequence[Generator[None, None, Trace]]) -> list[Trace]:
 
 def _stages(runner: Runner, plant: Plant, trial: Trial) -> Generator[None, None, Trace]:
     """Pauses around the network and the physics."""
-    model, data = plant.model, plant.data
-    feet = np.array([model.body(foot.body).id for foot in plant.robot.feet])
-    carriers = model.body_weldid[model.geom_bodyid]
+    data = plant.data
     goal = trial.course.length + RUN_OUT if trial.course else math.inf
     steps = max(1, round(trial.seconds / runner.period))
-    rows = defaultdict(list)
+    record = Record(plant)
     for step in range(steps):
+        if trial.shove and step == round(trial.shove.at / runner.period):
+            yaw = roll_pitch_yaw(data.qpos[3:7])[2]
+            data.qvel[:2] += trial.shove.speed * np.array([-math.sin(yaw), math.cos(yaw)])
         reading = plant.read()
         command = np.array(trial.commands[step * len(trial.commands) // steps], float)
-        if trial.steer:
+        if trial.steer and command.any():
             command[2] = -STEERING * roll_pitch_yaw(reading.quat)[2]
         observation = runner.observe(reading, command)
         yield
         action = runner.act(observation)
         yield
         target = runner.target(action)
-        row = {
-            "qpos": data.qpos.copy(),
-            "joint_pos": data.qpos[plant.qpos_ids],
-            "velocity": plant.velocity,
-            "yaw_rate": data.qvel[5],
-            "command": command,
-            "action": runner.action[runner.inverse],
-            "target": target,
-            "at_limits": plant.at_limits(),
-            "foot_origin": data.xpos[feet],
-            "foot_axes": data.xmat[feet],
-            "contact": np.bincount(carriers[data.contact.geom.ravel()], minlength=model.nbody)[feet] > 0,
-            **{f"output/{name}": value for name, value in runner.outputs.items()},
-        }
-        for name, value in row.items():
-            rows[name].append(value)
+        record.add(command=command, action=runner.action[runner.inverse], target=target, outputs=runner.outputs)
         if finite := np.isfinite(target).all():
             yield
             plant.step(target, runner.period)
             yield
-        fell = not finite or plant.fallen
-        if fell or data.qpos[0] >= goal:
+        is_last = step == steps - 1 or data.qpos[0] >= goal
+        fell = not finite or (plant.toppled if trial.may_touch and not is_last else plant.fallen)
+        if fell or is_last:
             break
-    arrays = {name: np.nan_to_num(values, posinf=0, neginf=0) for name, values in rows.items()}
-    arrays["pitch"] = np.array([roll_pitch_yaw(quat)[1] for quat in arrays["qpos"][:, 3:7]])
-    return Trace(trial, runner.period, fell, not fell and data.qpos[0] >= goal, plant.position, arrays)
+    return Trace(trial, runner.period, fell, not fell and data.qpos[0] >= goal, plant.position, record.rows())

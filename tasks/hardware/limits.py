@@ -4,16 +4,14 @@ import numpy as np
 
 from sinew.conf.robot import Robot
 from sinew.tasks.robots.driven import Reading
-from sinew.tasks.robots.model import robot_spec
+from sinew.tasks.robots.model import joint_ranges, robot_spec
 
 
 class Limits:
     def __init__(self, robot: Robot) -> None:
         assert robot.link
         self.link, self.labels, self.effort = robot.link, robot.labels, np.array(robot.column("effort"))
-        model = robot_spec(robot).compile()
-        joints = [model.joint(name) for name in robot.names]
-        self.range = np.array([joint.range if joint.limited else (-np.inf, np.inf) for joint in joints]).T
+        self.range = joint_ranges(robot_spec(robot).compile(), robot.names)
 
     def bad_gain(self, kp: np.ndarray, kd: np.ndarray) -> str | None:
         for name, gains, most in (("stiffness", kp, self.link.max_kp), ("damping", kd, self.link.max_kd)):

@@ -149,10 +149,12 @@ class VelocityCommand(CommandTerm):
             velocity = torch.where(reverses[:, None], (-self.velocity).clamp(low, high), velocity)
         goal, steered = draw(-math.pi, math.pi), used.any(1) & ranges.heading
         if self._env.terrain:
-            # Off flat ground, most robots that go fore or aft walk along their lane, so that they meet what is in it.
+            # Off flat ground, most robots walk along their lane, so that they meet what is in it.
             lanes, top = self._env.lanes, ranges.rough_speed
-            in_lane = lanes.rough & (draw() >= ranges.roam)
-            crossing = in_lane & (used[:, 0] > 0)
+            if ranges.roam is None:
+                in_lane, crossing = lanes.rough, lanes.rough & (used[:, 0] > 0)
+            else:
+                in_lane = crossing = lanes.rough & (draw() >= ranges.roam)
             ahead = top * draw(SLOWEST_CROSSING)
             velocity[:, 0] = torch.where(crossing, torch.where(lanes.tail_first, -ahead, ahead), velocity[:, 0])
             velocity[:, 1] = torch.where(in_lane, SIDESTEP * velocity[:, 1], velocity[:, 1])

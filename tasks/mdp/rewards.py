@@ -71,7 +71,7 @@ def foot_lift(env: "VelocityEnv", std: float) -> Tensor:
 
 
 def foot_over(env: "VelocityEnv", std: float, margin: float) -> Tensor:
-    """As `foot_lift`, but the arch is high only on uneven ground, and clears what is ahead by `margin` robot heights."""
+    """As `foot_lift`, but the arch is high only on uneven ground. It clears what is ahead by `margin` heights."""
     state, gait = env.state, env.command.cfg.gait
     ground = state.terrain_heights.unflatten(1, (state.foot_height.shape[1], -1))
     step_up = ground.amax(-1) - ground[..., 0]

@@ -14,7 +14,11 @@ from sinew.tasks.physics.solver import contact_forces
 from sinew.tasks.policies.runner import STANDING
 from sinew.tasks.robots.anatomy import Anatomy
 
-AHEAD = (0.0, 0.15, 0.3)  # m from each foot, the way that the robot is told to go, where the terrain's height is sampled
+AHEAD = (
+    0.0,
+    0.15,
+    0.3,
+)  # m from each foot, the way that the robot is told to go, where the terrain's height is sampled
 UNEVEN = 0.25  # share of the robot's height by which those samples differ, on ground that counts as fully uneven
 TOUCH = 1.0  # N, above which a foot is on the ground
 FASTEST = 1000.0  # m/s or rad/s; beyond it the physics has blown up
@@ -91,7 +95,9 @@ def _measure(  # type: ignore[no-untyped-def]
     base[2, env] = down
     base[3, env] = wp.vec3(wp.atan2(-down[1], -down[2]), wp.asin(down[0]), wp.atan2(forward[1], forward[0]))
     sound = motion < FASTEST and wp.isfinite(origin) and wp.isfinite(down)
-    base[4, env] = wp.vec3(origin[2] - ground, wp.where(sound, 0.0, 1.0), wp.min((highest - lowest) / scene.uneven, 1.0))
+    base[4, env] = wp.vec3(
+        origin[2] - ground, wp.where(sound, 0.0, 1.0), wp.min((highest - lowest) / scene.uneven, 1.0)
+    )
 
 
 class State:

@@ -115,7 +115,23 @@ class Controller(Observations):
         self.offset = np.array(action.get("offset") or 0.0, float)
         self.clip = np.array(action["clip"], float).T if action.get("clip") else None
         super().__init__(deploy)
+        self._share_frames()
         self.reset()
+
+    def _share_frames(self) -> None:
+        """Lay the terms' frames side by side in one array, so that a step scales, clips and shifts them all at once."""
+        ends = np.cumsum([term.frames.shape[1] for term in self.terms])
+        self.frames = np.zeros((max(len(term.frames) for term in self.terms), ends[-1]), np.float32)
+        places = np.arange(self.frames.size).reshape(self.frames.shape)
+        self.places = np.empty(self.width, int)  # in that array, of each value of the observation
+        self.before, self.after = np.ones((2, ends[-1]))  # the scales on either side of the clip
+        self.lowest, self.highest = np.full(ends[-1], -np.inf), np.full(ends[-1], np.inf)
+        for term, end, slots in zip(self.terms, ends, self.slots(), strict=True):
+            rows, columns = slice(-len(term.frames), None), slice(end - term.frames.shape[1], end)
+            term.frames, self.places[slots] = self.frames[rows, columns], places[rows, columns]
+            (self.before if term.scale_first else self.after)[columns] = term.scale
+            if term.clip is not None:
+                self.lowest[columns], self.highest[columns] = term.clip
 
     @property
     def task_terms(self) -> list[str]:
@@ -132,22 +148,14 @@ class Controller(Observations):
         self.calls = 0
 
     def observe(self, reading: Reading, command: np.ndarray) -> np.ndarray:
-        command = np.clip(command, *self.limits)
+        command = np.minimum(np.maximum(command, self.limits[0]), self.limits[1])
         probed = self.probe(command) if self.probe else {}
-        for term in self.terms:
-            value = self._measure(term, reading, command) if term.onboard else probed[term.name]
-            if term.clip is None:
-                value = value * term.scale
-            elif term.scale_first:
-                value = np.clip(value * term.scale, *term.clip)
-            else:
-                value = np.clip(value, *term.clip) * term.scale
-            term.frames[:-1] = term.frames[1:] if self.calls else value
-            term.frames[-1] = value
+        values = [self._measure(term, reading, command) if term.onboard else probed[term.name] for term in self.terms]
+        frame = np.minimum(np.maximum(np.concatenate(values) * self.before, self.lowest), self.highest) * self.after
+        self.frames[:-1] = self.frames[1:] if self.calls else frame
+        self.frames[-1] = frame
         self.calls += 1
-        if self.by_frame:
-            return np.concatenate([term.frames for term in self.terms], axis=1).ravel()
-        return np.concatenate([term.frames.ravel() for term in self.terms])
+        return self.frames.take(self.places)
 
     def target(self, action: np.ndarray) -> np.ndarray:
         """The joint targets for `action`, which becomes the last action."""

@@ -1,7 +1,7 @@
 """A robot's MJCF, made ready to simulate."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,11 @@ def at_home(robot: Robot) -> tuple[mujoco.MjModel, mujoco.MjData]:
         data.joint(name).qpos = joint.home
     mujoco.mj_forward(model, data)
     return model, data
+
+
+def joint_ranges(model: mujoco.MjModel, joints: Iterable[str | int]) -> np.ndarray:
+    """The lowest and the highest angles, shape (2, joints). Those of a joint without limits are infinite."""
+    return np.array([joint.range if joint.limited[0] else (-np.inf, np.inf) for joint in map(model.joint, joints)]).T
 
 
 def gravity(tilt: Sequence[float]) -> np.ndarray:

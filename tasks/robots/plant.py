@@ -44,6 +44,7 @@ class Plant(DrivenRobot):
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
         self.base = self.model.body(robot.base).id
+        self.geom_bodies = self.model.geom_bodyid.tolist()
         self.qpos_ids = np.array([self.model.joint(name).qposadr[0] for name in robot.names])
         self.dof_ids = np.array([self.model.joint(name).dofadr[0] for name in robot.names])
         self.model.dof_damping[self.dof_ids] += damping
@@ -58,6 +59,7 @@ class Plant(DrivenRobot):
             self.data.qpos[3:7] = np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)
             self.data.qpos[:3] = position[0], position[1], position[2] + self._standing_height()
         mujoco.mj_forward(self.model, self.data)
+        self._hold_still()
 
     def set_gains(self, kp: np.ndarray, kd: np.ndarray) -> None:
         count = len(self.dof_ids)
@@ -71,11 +73,14 @@ class Plant(DrivenRobot):
         model, data, count = self.model, self.data, max(1, round(seconds / self.model.opt.timestep))
         step_within_limits(model._address, data._address, self.motors, data.qvel, model.jnt_actfrcrange, count)
 
-    def at_limits(self) -> tuple[bool, bool]:
-        """Whether any motor gives all the torque that it has, and whether any is near its top speed."""
-        torque, velocity = self.data.qfrc_actuator[self.motors["dof"]], self.data.qvel[self.motors["dof"]]
-        saturated = self.model.jnt_actfrcrange[self.motors["joint"]] == torque[:, None]
-        return bool(saturated.any()), bool((abs(velocity) > NEAR_TOP_SPEED * self.motors["speed"]).any())
+    def at_limits(self, torque: np.ndarray, limits: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+        """Whether any motor gives all the torque that it has, and whether any is near its top speed, shape (..., 2).
+
+        It takes `qfrc_actuator`, `jnt_actfrcrange` and `qvel`, of one moment or of many.
+        """
+        joints, dofs = self.motors["joint"], self.motors["dof"]
+        saturated = (limits[..., joints, :] == torque[..., dofs, None]).any((-1, -2))
+        return np.stack([saturated, (abs(velocity[..., dofs]) > NEAR_TOP_SPEED * self.motors["speed"]).any(-1)], -1)
 
     def read(self) -> Reading:
         qpos, qvel = self.data.qpos, self.data.qvel
@@ -93,9 +98,23 @@ class Plant(DrivenRobot):
 
     @property
     def fallen(self) -> bool:
-        upright = tilt(self.data.qpos[3:7]) < FALLEN_TILT
-        bodies = self.model.geom_bodyid[self.data.contact.geom]
-        return not upright or bool(((bodies == self.base).any(1) & (bodies == 0).any(1)).any())
+        """Toppled, or with its base on the ground."""
+        contact, bodies = self.data.contact, self.geom_bodies
+        return self.toppled or any(
+            {bodies[one], bodies[other]} == {0, self.base} for one, other in contact.geom.tolist()
+        )
+
+    @property
+    def toppled(self) -> bool:
+        return not tilt(self.data.qpos[3:7]) < FALLEN_TILT
+
+    def _hold_still(self) -> None:
+        """Until the first target has made its way through its delay, each motor stays where it is."""
+        model, data = self.model, self.data
+        for index in np.flatnonzero(model.actuator_delay):
+            count = model.actuator_history[index, 0]
+            times = model.opt.timestep * np.arange(-count, 0)
+            mujoco.mj_initCtrlHistory(model, data, index, times, np.full((count, 1), data.actuator_length[index]))
 
     def _standing_height(self) -> float:
         """The base height at which the lowest geom, a shoe's too, just clears the floor."""
@@ -136,7 +155,7 @@ def roll_pitch_yaw(quat: np.ndarray) -> np.ndarray:
     return np.array(
         [
             np.arctan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y)),
-            np.arcsin(min(1.0, max(-1.0, 2 * (w * y - z * x)))),
+            np.arcsin(np.minimum(np.maximum(2 * (w * y - z * x), -1.0), 1.0)),
             np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)),
         ]
     )

@@ -10,6 +10,7 @@ import numpy as np
 
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
+from sinew.tasks.robots.conditions import delay_actuator
 from sinew.tasks.robots.driven import Reading
 from sinew.tasks.robots.model import Edit
 from sinew.tasks.robots.plant import Plant
@@ -72,11 +73,7 @@ class TendonPlant(Plant):
                 tendon = model.tendon(name).id
                 data.joint(f"{name}_motor").qpos += model.tendon_lengthspring[tendon].mean() - data.ten_length[tendon]
         mujoco.mj_forward(model, data)
-        for index in range(len(self.dof_ids)):
-            # Until the first target has made its way through the delay, each motor holds still.
-            count = model.actuator_history[index, 0]
-            times = model.opt.timestep * np.arange(-count, 0)
-            mujoco.mj_initCtrlHistory(model, data, index, times, np.full((count, 1), data.actuator_length[index]))
+        self._hold_still()
 
     def step(self, target: np.ndarray, seconds: float) -> None:
         wear = 1 + DRIFT * np.sin(self.phase + 2 * np.pi * self.data.time / DRIFT_PERIOD)
@@ -102,8 +99,7 @@ def _add_drives(robot: Robot, spec: mujoco.MjSpec) -> None:
         motor.damping[0] = drive.damping
         motor.frictionloss = drive.friction
         actuator.target = motor.name
-        actuator.delay = drive.delay
-        actuator.nsample = int(drive.delay / spec.option.timestep) + 2
+        delay_actuator(spec, actuator, drive.delay)
 
 
 def _add_tendon(robot: Robot, spec: mujoco.MjSpec, joint: mujoco.MjsJoint, tendon: Tendon) -> mujoco.MjsJoint:

@@ -8,7 +8,7 @@ import numpy as np
 from sinew.conf.robot import Robot
 from sinew.tasks.driving import make_plant
 from sinew.tasks.robots.driven import DrivenRobot
-from sinew.tasks.robots.model import robot_spec
+from sinew.tasks.robots.model import joint_ranges, robot_spec
 from sinew.tasks.rs.log import JointLog
 
 PERIOD = 0.01  # s, between targets
@@ -117,8 +117,7 @@ class _Legs:
         self.sites = [site.id for site in sites]
         self.ids = self.model.actuator_trnid[:, 0]
         self.home = np.array(robot.column("home"))
-        ranges = np.where(self.model.jnt_limited[self.ids, None], self.model.jnt_range[self.ids], [-np.inf, np.inf])
-        self.bounds = RANGE_SHARE * (ranges.T - self.home)
+        self.bounds = RANGE_SHARE * (joint_ranges(self.model, self.ids) - self.home)
         self.rest = self._feet(0 * self.home)[0]
 
     def solve(self, feet: np.ndarray, postures: np.ndarray) -> np.ndarray:

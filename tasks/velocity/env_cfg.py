@@ -59,7 +59,13 @@ class VelocityEnvCfg(MaskedEnvCfg):
         self.robot = robot = robot or load_robot(settings.robot)
         shaping, rs = settings.shaping, settings.rs if settings.method == "rsr" and settings.has_rs else None
         if settings.terrain == "rough":
-            self.terrain = Terrain(settings.terrain_terms, shaping.step_height, shaping.flat_share, shaping.levels, settings.commands.tail_first)
+            self.terrain = Terrain(
+                settings.terrain_terms,
+                shaping.step_height,
+                shaping.flat_share,
+                shaping.levels,
+                settings.commands.tail_first,
+            )
         self._configure_physics(settings, rs)
         self.episode_length_s, self.action_clip = settings.physics.episode, settings.control.action_clip
         self.reward_floor, self.posture_spread = shaping.floor, shaping.posture

@@ -20,6 +20,12 @@ from sinew.tasks.rs.model import load_rs
     [
         *((TrainLoco, f"task=a:B {key}", "no effect") for key in ("robot=go2", "rs=x02-rs", "rewards.tilt=-1")),
         (TrainLoco, "robot=go2 shaping.step_height=0.2", "terrain=flat"),
+        (TrainLoco, "robot=go2 commands.tail_first=0.5", "terrain=flat"),
+        (TrainLoco, "robot=go2 shaping.off_balance.tlit=0.5", "Did you mean 'tilt'"),
+        (TrainLoco, "robot=go2 shaping.off_balance.tilt=2", "from 0 to 1"),
+        (TrainLoco, "robot=go2 shaping.travel.thigh=[0.2,0.6]", "around the home pose"),
+        (TrainLoco, "robot=go2 randomise.shove=[1]", "two numbers"),
+        (TrainLoco, "method=iwm network.explicit=2", "no explicit head"),
         (TrainLoco, "method=ppo network.latent=4", "no encoder"),
         (TrainRs, "method=calibrate rounds=3", "no effect"),
         (Adapt, "ppo.lr=0.1", "method=shoes does not read it"),
@@ -44,6 +50,15 @@ def test_the_c_engine_is_refused_on_a_gpu(monkeypatch):
     monkeypatch.setattr("sinew.conf.training.count_gpus", lambda: 1)
     with pytest.raises(UserError, match="gpus=0"):
         parse(TrainLoco, ["physics.engine=cpu"])
+
+
+def test_the_rough_recipe_is_carried_to_a_robot_of_another_size(go2):
+    write_yaml(Path("big.yaml"), asdict(replace(go2, height=4 * go2.height)))
+    small, big = (parse(TrainLoco, [f"robot={name}", "terrain=rough"]) for name in ("go2", "big.yaml"))
+    assert big.shaping.step_height == pytest.approx(4 * small.shaping.step_height)
+    assert big.randomise.shove == pytest.approx([2 * speed for speed in small.randomise.shove])
+    assert small.shaping.travel and not big.shaping.travel
+    assert big.physics.collide == "limbs" and "flights" in big.terrain_terms
 
 
 def test_a_name_is_a_label(x02):

@@ -57,6 +57,8 @@ class Pooled(LightningDataModule):
 
 @contextmanager
 def build(settings, worker):
+    if settings.seed == 13 and worker.rank == 1:
+        raise ValueError(f"no luck on rank 1, with {(worker.folder / 'input.txt').read_text()}")
     torch.manual_seed(worker.rank)  # DDP must start every worker from the first one's weights
     yield Ppo(settings.ppo, Mlp(3, [8], 2), Mlp(3, [8], 1), 2, {"policy": 3, "critic": 3}), Pooled(worker)
 
@@ -64,6 +66,7 @@ def build(settings, worker):
 def train(out, **settings):
     settings = Training(command="toy", out=out, ppo=PpoSettings(epochs=3, minibatches=1), **settings)
     with open_run(settings) as run:
+        (run.folder / "input.txt").write_text("the run's own input")
         return run.fit(build)
 
 
@@ -114,7 +117,7 @@ def start_node(line, folder, address):
     return node
 
 
-def test_the_docs_cluster_is_joined_with_its_token(monkeypatch, tmp_path):
+def test_the_docs_cluster_is_joined_with_its_token_and_a_workers_own_error_comes_back(monkeypatch, tmp_path):
     page = (Path(__file__).parents[2] / "docs/scaling.md").read_text()
     make_token, *starts = re.findall(r"(?m)^ray .*?(?= +#|$)", page)
     alone = train("one", steps=40)
@@ -133,6 +136,8 @@ def test_the_docs_cluster_is_joined_with_its_token(monkeypatch, tmp_path):
         assert_close(train("two", steps=40, workers=2)["state_dict"], alone["state_dict"], atol=1e-5, rtol=0)
         with pytest.raises(UserError, match="the cluster has 0 free"):
             train("gpus", steps=40, gpus=4)
+        with pytest.raises(UserError, match="(?s)Worker 1 failed.*no luck on rank 1, with the run's own input"):
+            train("unlucky", steps=40, workers=2, seed=13)
     finally:
         for node in reversed(nodes):
             for process in [*psutil.Process(node.pid).children(recursive=True), node]:

@@ -9,6 +9,7 @@ import numpy as np
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.new_robot import NewRobot
 from sinew.tasks.robots.from_model.shapes import geom_shape
+from sinew.tasks.robots.model import joint_ranges
 
 HINGE = mujoco.mjtJoint.mjJNT_HINGE
 AXES = {f"{sign}{name}": int(f"{sign}1") * np.eye(3)[i] for i, name in reversed([*enumerate("xyz")]) for sign in "+-"}
@@ -65,7 +66,7 @@ class Tree:
         return [joint for joint in self.joints if self.model.jnt_type[joint] == HINGE]
 
     def range(self, joint: int) -> np.ndarray:
-        return self.model.jnt_range[joint] if self.model.jnt_limited[joint] else np.array([-np.inf, np.inf])
+        return joint_ranges(self.model, [joint])[:, 0]
 
     def joint_name(self, joint: int) -> str:
         return self.model.joint(joint).name or f"joint{joint}"

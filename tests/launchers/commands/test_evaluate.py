@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -12,6 +15,7 @@ from sinew.conf.robot import load_robot
 from sinew.conf.runs import tracking_uri
 from sinew.launchers.cli import run
 from sinew.launchers.reports import compare
+from sinew.launchers.reports.curves import draw_curves
 from sinew.launchers.reports.video import record
 from sinew.launchers.reports.viewer import SPACE, Keyboard
 
@@ -30,6 +34,24 @@ def test_several_runs_share_one_table_and_one_mlflow_run(constant_run):
     assert Path("out/report/training.png").is_file()
 
 
+def test_a_shod_robot_is_scored_on_several_cores_as_on_one(constant_run):
+    """In a process of its own, as a user runs it: only one without PyTorch forks."""
+    keys = [f"run={constant_run('run', 'go2', 3.0)}", "shoe=flat", "payload=2", "protocols=obstacle"]
+    command = [Path(sys.executable).with_name("sinew"), "eval", *keys, "out=forked"]
+    subprocess.run(command, env=os.environ | {"LOKY_MAX_CPU_COUNT": "2"}, check=True)
+    run("eval", [*keys, "out=alone"])
+    forked, alone = (json.loads(Path(out, "summary.json").read_text()) for out in ("forked", "alone"))
+    assert forked["steps"] == alone["steps"] > 10
+
+
+def test_each_reward_and_each_kind_of_ground_is_drawn_only_for_a_run_that_has_them():
+    row = {"steps": 1, "reward/mean": 0.1}
+    draw_curves([row], Path("flat"))
+    draw_curves([row | {"reward/$a^^$": -1.0, "reward/_b": 1.0, "terrain/falls/flights": 0.5}], Path("rough"))
+    assert [path.name for path in Path("flat").iterdir()] == ["training.png"]
+    assert {path.name for path in Path("rough").iterdir()} == {"training.png", "rewards.png", "terrain.png"}
+
+
 def test_convergence_is_the_first_iteration_at_four_fifths_of_the_final_reward():
     curves = pl.DataFrame({"steps": [5, 10, 15, 20], "seconds": [1, 2, 3, 4], "reward/mean": [1.0, 7.9, 8.1, 10.0]})
     metrics = compare.training_metrics(curves)
@@ -45,6 +67,12 @@ def test_convergence_is_the_first_iteration_at_four_fifths_of_the_final_reward()
         ("eval", "run=go2_run robot=x02", "drives 12 motors"),
         ("eval", "run=go2_run plant=tendon", "plant=nominal"),
         ("eval", "run=go2_run logs=x", "not a run of train-rs"),
+        ("eval", "run=go2_run payload=-1", "payload"),
+        ("eval", "run=go2_run delay=30", "delay"),
+        ("eval", "run=go2_run rs=x02-rs", "x02"),
+        ("eval", "run=x02_run rs=x02-rs plant=tendon", "Give one of them"),
+        ("eval", "run=x02-rs payload=2", "is an RS model"),
+        ("play", "run=go2_run source=go2 interface=lo payload=2", "payload=2.0 would describe a simulation"),
         ("play", "run=x02-rs", "holds no exported policy"),
         ("play", "run=go2_run command=[1,0]", "three numbers"),
         ("play", "run=go2_run live=true", "needs a display"),

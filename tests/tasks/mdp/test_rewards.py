@@ -23,11 +23,14 @@ def view(*values):
 def env():
     """Told to run at 2 m/s. Its left foot is a quarter through its swing, and its right has just landed."""
     command = SimpleNamespace(
-        cfg=SimpleNamespace(gait=Gait(lean=0.1, lift=0.08, lift_rough=0.16), ranges=Commands(rough_speed=1.55)),
+        cfg=SimpleNamespace(
+            gait=Gait(lean=0.1, rise=0.05, lift=0.08, lift_rough=0.16), ranges=Commands(rough_speed=1.55)
+        ),
         velocity=row(2, 0, 0),
         error=row(0.3, 0.4, 0.5),
         mean_error=row(-0.15, 0.2, -0.1),
         speed=torch.tensor([2.0]),
+        along=torch.tensor([1.7]),
         moving=torch.tensor([1.0]),
         swing=row(0.25, -0.9),
         swinging=row(1, 0),
@@ -37,6 +40,8 @@ def env():
         base_ang_vel=row(1, 2, -0.5),
         projected_gravity=row(0.3, 0.1, -0.95),
         base_height=row(0.7),
+        uneven=torch.tensor([0.5]),
+        terrain_heights=row(-0.03, 0.07, 0.02, 0, 0, -0.1),
         foot_contact=row(1, 1),
         landed=row(0, 1),
         foot_height=row(0.03, 0),
@@ -83,8 +88,10 @@ BY_HAND = {
     "track_yaw": exp(-4 * 0.25),
     "track_yaw_level": exp(-2 * (0.25 + 0.05 * 5)),
     "track_mean_yaw": exp(-4 * 0.1),
+    "progress": 0.5 * 1.7 / 2,
     "contact_match": 0.5,
     "foot_lift": (exp(-4 * (sin(pi / 4) - 0.03 / 0.08) ** 2) + 1) / 2,
+    "foot_over": (exp(-4 * (sin(pi / 4) - 0.03 / (0.1 + 0.135 * 0.8)) ** 2) + 1) / 2,
     "foot_clearance": 0.04 * 5 + 0.07 * 0.5,
     "foot_slip": 25 + 0.25,
     "foot_spacing": 0.05 - 0.02,
@@ -96,7 +103,8 @@ BY_HAND = {
     "vertical_speed": 0.04,
     "roll_pitch_rate": 5,
     "tilt": (0.3 - 0.1) ** 2 + 0.01,
-    "height": 0.01,
+    "roll": 0.01,
+    "height": 0.15**2,
     "angular_momentum": (1 * 3 * 3 + 3 * 1 * 1 + 0.5 * 2) ** 2,
     "posture": exp(-(1 + 4) / 2),
     "splay": 0.04 + 0.5 * 0.36,

@@ -22,4 +22,4 @@ def test_a_motor_of_30_newton_metres_and_10_radians_a_second(kind, velocity, pus
     plant.data.qvel[dof] = velocity
     plant.step(target, 0.002)
     assert plant.data.qfrc_actuator[dof] == pytest.approx(torque)
-    assert plant.at_limits()[0]
+    assert plant.at_limits(plant.data.qfrc_actuator, plant.model.jnt_actfrcrange, plant.data.qvel)[0]

@@ -14,7 +14,14 @@ ENVS = 8
 
 @pytest.fixture(scope="module")
 def task(velocity_task):
-    overrides = ["terrain=rough", "physics.collide=all", "commands.start=0.5", "shaping.late_at=2000000"]
+    overrides = ["terrain=rough", "physics.collide=all", "shaping.flat_share=0.5", "shaping.late_at=2000000"]
+    overrides += [
+        "randomise.shove=[0,0]",
+        "randomise.push=[0,0,0,0,0,0]",
+        "shaping.levels=6",
+        "shaping.step_height=0.1",
+    ]
+    overrides += ["control.action_scale=0.25"]
     with velocity_task("robot=go2", f"ppo.envs={ENVS}", "shaping.flat_share_late=0.25", *overrides) as task:
         yield task
 
@@ -128,7 +135,7 @@ def test_following_a_circle_earns_promotion_and_ignoring_it_does_not(env):
     env.state.base_lin_vel[0, 0] = 0.5
     for _ in range(500):
         env.command.follow()
-    terrain_levels(env, torch.tensor([0, 1]))
+    terrain_levels(env, torch.tensor([0, 1]), demote=0.45, promote=0.7)
     assert env.lanes.level[:3].tolist() == [3, 1, 2]
 
 
@@ -136,13 +143,15 @@ def test_the_curriculum_goes_on_from_its_saved_state(env, source):
     saved = {"counter": 10**6, "share": 0.8, "level": torch.arange(ENVS) % 6}
     source.load_state_dict(saved)
     assert env.ramp == 1 and (env.reward_scales == 1).all() and env.step_count == 10**6
-    assert env.command.limits[1, 0] == pytest.approx(0.8 * 1.3)
+    assert env.command.limits[1, 0] == pytest.approx(0.8 * 2.1)
     assert_close(source.state_dict(), saved)
 
 
 def test_the_first_rollout_already_has_a_tenth_of_the_penalties(env, source):
     source.load_state_dict(source.state_dict() | {"counter": 0})
     stand(source, 1)
+    env.state.uneven.zero_()
+    env.command.off_balance.zero_()
     column, weight = env.reward_manager.active_terms.index("tilt"), -8
     assert_close(env.reward_by_term()[:, column], 0.1 * weight * rewards.tilt(env))
 
