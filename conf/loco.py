@@ -26,6 +26,7 @@ ENV_BYTES, FRAME_BYTES = 100_000, 600  # of an environment, and of one frame in 
 TASK_KEYS = ("method", "score", "task", "physics.engine", "network.actor", "network.critic", "network.activation")
 ROUGH_KEYS = (
     "gait.lift_rough",
+    "randomise.anywhere",
     *(f"commands.{key}" for key in ("rough_speed", "tail_first", "roam")),
     *(f"shaping.{key}" for key in ("step_height", "levels", "pace", "on_uneven")),
     *(f"shaping.{key}" for key in ("flat_share", "late_at", "flat_share_late")),
@@ -103,6 +104,7 @@ class Commands:
     fast: float = bounded(0.0, 0, 1)  # share of forward speeds that are drawn from above 40% of the top
     ends: float = bounded(0.0, 0, 0.9)  # share of draws that lie at an end of their range
     reverse: float = bounded(0.0, 0, 1)  # share of new commands that are the last one's opposite
+    wait: float = bounded(0.0, 0, 1)  # share of episodes that start with a short stand, as on a real robot
     running: float = bounded(1.3, 0.1)  # m/s, above which sideways and turning commands shrink
     rough_speed: float = bounded(1.0, 0.1)  # m/s, the most that is asked for off flat ground
     tail_first: float = bounded(0.0, 0, 1)  # share of the robots off flat ground that cross it backward
@@ -123,6 +125,8 @@ class Randomise:
     backlash: list[float] = pair(0.0, 0.0, low=0)  # rad of error, each way, that makes no torque
     coupling: list[float] = pair(0.0, 0.0)  # rad that each leg's last joint is led for a rad of the one above
     encoder_bias: float = bounded(0.0, 0)  # rad
+    stops: float = bounded(0.0, 0, 1)  # share of the robots whose joints have a stop just beyond shaping.travel
+    anywhere: float = bounded(0.0, 0, 1)  # share of the episodes off flat ground that start anywhere along their lane
     start_pose: float = bounded(0.0, 0)  # rad
     push_every: list[float] = pair(5.0, 6.0, low=1e-3)  # s
     push: list[float] = items(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, low=0)  # added to the base's velocity, m/s then rad/s
@@ -163,6 +167,7 @@ class Network:
     mirror: bool = False  # learn half a gait cycle and mirror it, on a robot that is symmetric
     explicit: float = bounded(1.0, 0)  # weight of the loss on the estimates of velocity and terrain heights
     square: float = bounded(0.0, 0)  # weight of the loss that makes a standing robot's two sides act alike
+    catch: float = bounded(0.0, 0)  # weight of the loss that shows a standing robot the step that stops a shove
     stride: float = bounded(0.0, 0, 2)  # size of the kinematic gait that the actor starts with; 0 leaves it out
     encoder: list[int] = items(128, 64, low=1, high=WIDEST)
     activation: str = choice("silu", "elu")
@@ -345,6 +350,12 @@ class TrainLoco(Training):
             unused |= dict.fromkeys(["network.encoder", "network.latent"], "method=ppo has no encoder")
         if self.method not in ("rsr", "eiwm"):
             unused["network.explicit"] = f"method={self.method} has no explicit head"
+        if not self.network.mirror or self.method == "rma":
+            unused["network.square"] = "it needs network.mirror, and a method other than rma"
+        if "gait_phase" not in self.network.inputs:
+            unused |= dict.fromkeys(["network.square", "network.catch"], "only gait_phase shows that a robot stands")
+        if not self.shaping.travel:
+            unused["randomise.stops"] = "shaping.travel limits no joint"
         if not self.network.stride:
             unused["stride"] = "network.stride=0 leaves the starting gait out"
         if self.method != "rma":
@@ -392,6 +403,7 @@ def _rescale(preset: dict[str, Any], size: float) -> None:
     preset["control"] |= {"kp": None, "kd": None}
     preset["gait"]["period"] = round(preset["gait"]["period"] * math.sqrt(size), 2)
     preset["shaping"].pop("travel", None)  # another robot's joints may turn the other way
+    preset["randomise"].pop("stops", None)
     for group, key, power in SCALED:
         if isinstance(value := preset[group].get(key), list):
             preset[group][key] = [round(each * size**power, 2) for each in value]

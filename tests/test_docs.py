@@ -3,6 +3,7 @@
 import csv
 import json
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from sinew.conf.errors import UserError
 from sinew.conf.runs import read_rows
 from sinew.launchers.cli import run
 from sinew.launchers.reports import adaptation
-from sinew.tasks.evaluation import parity
+from sinew.tasks.evaluation import field, parity
 from sinew.tasks.evaluation.protocols import PROTOCOLS, Protocol, tracking
 from sinew.tasks.evaluation.trial import Subject, Trial
 from sinew.tasks.physics.scene import close_env
@@ -32,15 +33,19 @@ def test_the_plain_trainers_script_logs_checkpoints_and_exports_a_policy_that_wa
     assert not trace.fell and trace.end[0] == pytest.approx(2, abs=0.7)
 
 
-def test_a_users_reward_scan_and_ground_train_on_ray_and_the_run_stands_alone(write_page, monkeypatch, one_process):
+def test_a_users_reward_scan_and_ground_train_on_ray_and_the_run_stands_alone(
+    write_page, monkeypatch, one_process, go2
+):
     (train, *overrides), *_ = write_page("extending.md")
     run(train, [*overrides, "ppo.envs=8", "steps=384", "score=false", "gpus=0", "workers=2"])
     assert all(read_rows(Path("mine"))[-1][f"reward/{name}"] < 0 for name in ("braking_power", "hips"))
     scan = yaml.safe_load(Path("mine/policy/params/deploy.yaml").read_text())["observations"]["height_scan"]
-    assert (scan["func"], len(scan["scale"]), scan["history_length"]) == ("my_terms:height_scan", 18, 9)
+    assert (scan["func"], len(scan["scale"]), scan["history_length"]) == ("my_terms:height_scan", 18, 20)
 
     Path("my_terms.py").write_text("raise SystemExit('the run has its own copy')")
     monkeypatch.setitem(PROTOCOLS, "tracking", Protocol([Trial([(0.5, 0, 0)], 2.5)], tracking))
+    brief = [replace(trial, seconds=0.3) for trial in field.trials(go2) if trial.seed == 0 and trial.name != "slope"]
+    monkeypatch.setitem(PROTOCOLS, "field", Protocol(brief, field.metrics))
     run("train-loco", ["resume=mine", "steps=480", "workers=1"])
     run("export", ["run=mine", "out=exported"])
     run("eval", ["run=exported", "robot=go2", "out=scores"])

@@ -52,9 +52,10 @@ def as_on_a_gpu(monkeypatch):
         ["robot=go2", "rewards.jerk={func: 'isaaclab.envs.mdp:joint_acc_l2', weight: -1e-7}"],
     ],
 )
-def test_replayed_training_ends_with_the_weights_of_eager_training(overrides, as_on_a_gpu, monkeypatch, capsys):
-    replayed = fit(*overrides).state_dict()
-    assert len(as_on_a_gpu) > 60 and PLAIN_SPEED not in capsys.readouterr().out
+def test_replayed_training_ends_with_the_weights_of_eager_training(overrides, as_on_a_gpu, monkeypatch, capfd, recwarn):
+    replayed, said = fit(*overrides).state_dict(), capfd.readouterr()
+    assert len(as_on_a_gpu) > 60 and PLAIN_SPEED not in said.out
+    assert "resized" not in said.err + str([warning.message for warning in recwarn])
     monkeypatch.setattr(captured, "WARM_UP", 10**9)
     assert_close(replayed, fit(*overrides).state_dict(), rtol=0, atol=0)
 

@@ -16,7 +16,7 @@ from sinew.conf.runs import CONFIG, run_robot
 from sinew.conf.settings import Layer, as_settings, build
 from sinew.lightning_modules.loco.actor import Actor
 from sinew.lightning_modules.loco.cruise import Cruise
-from sinew.lightning_modules.loco.square import Square
+from sinew.lightning_modules.loco.standing import Catch, Square
 from sinew.lightning_modules.networks import Mlp
 from sinew.lightning_modules.ppo import Ppo
 from sinew.tasks.velocity.layout import Layout
@@ -46,6 +46,7 @@ class Loco(Ppo):
             self.normaliser("critic").raw[layout.span("mean_speed")] = True
         is_squared = settings.network.square and layout.mirrored and not self.actor.teacher
         self.square = Square(layout) if is_squared else None
+        self.catch = Catch(layout) if layout.catch else None
         self.codes: dict[str, Tensor] = {}  # of the last call to `mean`
 
     @classmethod
@@ -76,6 +77,8 @@ class Loco(Ppo):
         return optimiser
 
     def on_train_batch_start(self, *_: Any) -> None:
+        if self.catch:
+            self.catch.fade(self.progress)
         if self.cruise:
             self.trainer.optimizers[0].param_groups[ODOMETER]["lr"] = self.cruise.rate(self.progress)
 
@@ -88,6 +91,9 @@ class Loco(Ppo):
         if self.square:
             losses["loss_square"] = self.square.loss(actor, self.normaliser("policy"), batch["policy"], batch["loc"])
             total = total + self.task.network.square * losses["loss_square"]
+        if self.catch:
+            losses["loss_catch"] = self.catch.loss(self.normaliser("critic"), batch["critic"], batch["loc"])
+            total = total + self.task.network.catch * losses["loss_catch"]
         if actor.explicit:
             # Eq. 9, in m/s and m. The head's targets are the critic's inputs, which are standardised.
             _, spread = self.explicit_units()

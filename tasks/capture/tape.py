@@ -143,6 +143,8 @@ def _out_variant(op: Any) -> Any:
     def inputs(one: Any) -> list[tuple[str, str]]:
         return [(argument.name, str(argument.type)) for argument in one._schema.arguments if not argument.is_out]
 
+    if any(name == "reduction" for name, _ in inputs(op)):  # a loss grows its `out` to every element, with a warning
+        return None
     forms = (getattr(op.overloadpacket, name) for name in op.overloadpacket.overloads())
     return next(
         (one for one in forms if inputs(one) == inputs(op) and any(a.is_out for a in one._schema.arguments)), None

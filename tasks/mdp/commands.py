@@ -24,6 +24,7 @@ SMOOTHING = 0.2  # s, over which the velocity error is averaged, so that the swa
 CRUISING = 0.4  # s, the same for the speed that cruise control follows; any quicker and its loop rings
 BATCH = 10  # steps; time-outs, pushes and new commands wait for one in this many: one robot costs as much as many
 OFF_BALANCE = 0.2  # m/s, from which a standing robot counts as catching itself; at twice this, fully
+WAIT = 0.7  # s, of a stand at the start of an episode
 FAST = 0.4  # share of the top speed, above which a forward speed counts as fast
 STEERING = 0.5  # rad/s for each rad off the heading
 # Off flat ground:
@@ -92,6 +93,11 @@ class VelocityCommand(CommandTerm):
             distance.masked_fill_(mask, 0)
         torch.where(mask, torch.rand_like(self.clock_start), self.clock_start, out=self.clock_start)
         self._resample_command(mask)
+        if self.cfg.ranges.wait:
+            waits = mask & (torch.rand_like(self.speed) < self.cfg.ranges.wait)
+            self.velocity.masked_fill_(waits[:, None], 0)
+            self.steered &= ~waits
+            self.time_left.masked_fill_(waits, WAIT)
         return {}
 
     def compute(self, dt: float) -> None:
@@ -145,7 +151,7 @@ class VelocityCommand(CommandTerm):
         if not ranges.heading:
             velocity[:, 1:] *= (ranges.running / velocity[:, :1].abs()).clamp(max=1.0) ** 2
         if ranges.reverse:
-            reverses = (draw() < ranges.reverse) & (self.speed > 0) & ~self.steered
+            reverses = (draw() < ranges.reverse) & self._is_moving() & ~self.steered
             velocity = torch.where(reverses[:, None], (-self.velocity).clamp(low, high), velocity)
         goal, steered = draw(-math.pi, math.pi), used.any(1) & ranges.heading
         if self._env.terrain:

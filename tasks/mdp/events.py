@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 SCATTER = 0.5  # m either way, on flat ground
 ALONG, ACROSS, ASKEW = 0.2, 1.5, 0.3  # m, m and rad either way, at the start of a lane
+STRETCH = STARTS[1][0] - STARTS[0][0]  # m
+STOP = 0.07  # rad beyond the travel that is free of cost
 FOOTPRINT = (-0.3, -0.15, 0.0, 0.15, 0.3)  # m from the base on each axis: the robot starts above the highest of these
 CLEARANCE = 0.02  # share of the robot's height that it starts above the ground,
 CLEARANCE_PER_RAD = 0.3  # and more for each rad that its joints may be off their home
@@ -33,6 +35,16 @@ def randomise_friction(env: "VelocityEnv", env_ids: EnvIds, limits: list[float])
     set_friction(env.scene["robot"], env.friction[:, 0])
 
 
+def add_stops(env: "VelocityEnv", env_ids: EnvIds, share: float) -> None:
+    """Stop the joints of some robots just beyond `env.travel`, so that the policy needs neither that room nor a stop."""
+    robot = env.scene["robot"]
+    own = robot.data.joint_pos_limits.torch
+    low, high = env.state.home + env.travel + env.travel.new_tensor([[-STOP], [STOP]])
+    stopped = torch.rand(env.num_envs, 1, 1, device=env.device) < share
+    limits = torch.where(stopped, own.clamp(low[:, None], high[:, None]), own)
+    robot.write_joint_position_limit_to_sim_index(limits=limits)
+
+
 class ResetRobot(ManagerTermBase):
     """Stand at rest within `spread` rad of the home pose: on flat ground, or on the lane that the curriculum names."""
 
@@ -41,14 +53,18 @@ class ResetRobot(ManagerTermBase):
         self.footprint = torch.cartesian_prod(*[torch.tensor(FOOTPRINT, device=self.device)] * 2)
         self.starts, self.bearings = torch.tensor(STARTS, device=self.device).T
 
-    def __call__(self, env: "VelocityEnv", env_ids: EnvIds, spread: float) -> None:
+    def __call__(self, env: "VelocityEnv", env_ids: EnvIds, spread: float, anywhere: float = 0.0) -> None:
         mask, lanes = env.as_mask(env_ids), env.lanes
         first, second, turn = sample_uniform(-1.0, 1.0, (3, self.num_envs), self.device)
         x, y, yaw, ground = SCATTER * first, SCATTER * second, math.pi * turn, torch.zeros_like(first)
         if env.terrain:
             start = torch.randint_like(lanes.level, len(STARTS))
             torch.where(mask, self.bearings[start] + math.pi * lanes.tail_first, lanes.bearing, out=lanes.bearing)
-            x = torch.where(lanes.rough, self.starts[start] + ALONG * first, x)
+            along = self.starts[start] + ALONG * first
+            if anywhere:  # within the stretch up to the next start
+                ahead = STRETCH * torch.rand_like(x) * self.bearings[start].cos()
+                along = torch.where(torch.rand_like(x) < anywhere, along + ahead, along)
+            x = torch.where(lanes.rough, along, x)
             middle = env.terrain.lane_centre(lanes.kind, lanes.level)
             y = torch.where(lanes.rough, middle + ACROSS * second, FLAT_Y + y)
             yaw = torch.where(lanes.rough, lanes.bearing + ASKEW * turn, yaw)

@@ -40,7 +40,8 @@ class VelocityEnv(MaskedEnv):
         self.state = State(self, robot, self.ground)
         self.lanes = Lanes(self.num_envs, self.device, terrain or Terrain(flat_share=1.0))
         travel = [self.cfg.travel.get(group, [-math.inf, math.inf]) for group in robot.column("group")]
-        self.state.soft_limits.clamp_(*torch.tensor(travel, device=self.device).T)
+        self.travel = torch.tensor(travel, device=self.device).T  # rad from home, the least and the most
+        self.state.soft_limits.clamp_(*self.travel)
         self.friction = torch.zeros(self.num_envs, 1, device=self.device)
         self.ramp = torch.ones((), device=self.device)  # the share of the penalties that is in force
         spreads = [self.cfg.posture_spread.get(group, POSTURE_SPREAD) for group in robot.column("group")]

@@ -169,12 +169,16 @@ def _events(settings: TrainLoco, robot: Robot) -> TermsCfg:
     lightest = LIGHTEST * float(at_home(robot)[0].body(robot.base).mass[0])
     mass = {"mass_distribution_params": tuple(ranges.mass), "operation": "add", "min_mass": lightest}
     centre = {"com_range": dict.fromkeys("xyz", (-ranges.com, ranges.com))}
+    start = {"spread": ranges.start_pose, "anywhere": ranges.anywhere}
     shove = {"size": ranges.shove, "every": ranges.shove_every}
     return terms_cfg(
         friction=EventTermCfg(func=events.randomise_friction, mode="startup", params={"limits": ranges.friction}),
         base_mass=EventTermCfg(func=mdp.randomize_rigid_body_mass, mode="startup", params={"asset_cfg": base, **mass}),
         base_com=EventTermCfg(func=mdp.randomize_rigid_body_com, mode="startup", params={"asset_cfg": base, **centre}),
-        reset_robot=EventTermCfg(func=events.ResetRobot, mode="reset", params={"spread": ranges.start_pose}),
+        stops=EventTermCfg(func=events.add_stops, mode="startup", params={"share": ranges.stops})
+        if ranges.stops
+        else None,
+        reset_robot=EventTermCfg(func=events.ResetRobot, mode="reset", params=start),
         push=EventTermCfg(
             func=events.Push, mode=EVERY_STEP, params={"size": ranges.push, "interval": ranges.push_every}
         ),

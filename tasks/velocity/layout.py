@@ -17,7 +17,7 @@ from sinew.conf.loco import EXPLICIT, TrainLoco
 from sinew.conf.robot import Robot
 from sinew.conf.user_code import resolve
 from sinew.tasks.robots.anatomy import Anatomy
-from sinew.tasks.velocity.stride import stride_weights
+from sinew.tasks.velocity.stride import catch_step, stride_weights
 
 ACTIONS = "last_action"  # the term that has the actions' width and their mirror
 MIRROR_FORMS = "1, -1, a list of signs, joints, {feet: [signs]}, {order: [...], signs: [...]} or module:function"
@@ -55,6 +55,7 @@ class Layout:
     lead: float  # rad of the gait clock by which that switch comes early
     stride: list[list[float]] | None  # the weights of the gait that the actor starts with,
     stand: list[float] | None  # and the actions that bear the robot's weight
+    catch: dict[str, list[float]] | None = None  # the step that stops a shove, as `catch_step` gives it
 
     @classmethod
     def of(cls, robot: Robot, settings: TrainLoco, widths: Mapping[str, int] | None = None) -> Self:
@@ -78,6 +79,7 @@ class Layout:
             # A runner's clock lands exactly on the half cycle, where rounding would pick the side.
             0.5 * math.pi * settings.period(robot) / settings.gait.period,
             *stride,
+            catch_step(robot, settings) if network.catch and "gait_phase" in network.inputs else None,
         )
 
     @property

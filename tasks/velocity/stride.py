@@ -4,6 +4,9 @@ The gait is linear in twenty features of the command and the clock. Its weights 
 home pose, and are then trained like any others.
 """
 
+import math
+from typing import NamedTuple
+
 import mujoco
 import numpy as np
 import torch
@@ -15,6 +18,18 @@ from sinew.tasks.robots.model import at_home
 
 FEATURES = 20
 LEVEL = 0.3  # m: what a radian of tilt costs a foot with a sole, beside a metre of position
+GRAVITY = 9.81  # m/s^2
+# How far a catch moves a foot outward and up, in shares of the way to the capture point:
+LEADING, TRAILING = (0.5, 1.3), (1.6, 0.0)  # on the side that the robot moves to, and on the other
+CATCH_SPEEDS = (0.15, 0.73)  # of the square root of gravity times height: where a catch starts, and is at its fullest
+
+
+class Leg(NamedTuple):
+    """At the home pose."""
+
+    point: np.ndarray  # m, of the foot from the base
+    inverse: np.ndarray  # (joints, 6): from a shift and a turn of the foot to angles
+    bearing: np.ndarray  # N m, at each joint, that carry the foot's share of the weight
 
 
 def stride_features(command: Tensor, clock: Tensor) -> Tensor:
@@ -26,21 +41,13 @@ def stride_features(command: Tensor, clock: Tensor) -> Tensor:
 
 def stride_weights(robot: Robot, settings: TrainLoco) -> tuple[Tensor, Tensor]:
     """From the features to actions, shape (joints, FEATURES), and the actions that bear the robot's weight."""
-    model, data = at_home(robot)
-    gait, dofs = settings.gait, [model.joint(name).dofadr[0] for name in robot.names]
+    gait, legs = settings.gait, _legs(robot)
     shape, random = settings.stride, np.random.default_rng(0)
     cycle, command = random.uniform(size=2000), random.uniform(-1, 1, (2000, 3))
     kp, kd = settings.gains(robot)
     lag = np.mean(np.divide(kd, kp)) + settings.period(robot) / 2  # s, by which a joint trails its target
-    angles, stand = np.zeros((len(cycle), len(dofs))), np.zeros(len(dofs))
-    load = -model.opt.gravity[2] * model.body_mass.sum() / len(robot.feet)  # N a foot
-    for foot in robot.feet:
-        body = data.body(foot.body)
-        point = body.xpos + body.xmat.reshape(3, 3) @ foot.point
-        jacobian = np.zeros((6, model.nv))
-        mujoco.mj_jac(model, data, jacobian[:3], jacobian[3:], point, body.id)
-        jacobian = jacobian[:, dofs]
-        jacobian[3:] *= LEVEL * (np.linalg.matrix_rank(jacobian) > 3)
+    angles = np.zeros((len(cycle), len(robot.joints)))
+    for foot, (point, inverse, bearing) in zip(robot.feet, legs, strict=True):
         # A leg's swing trails its target by more than its lift does, since the stance has the trunk to move.
         since_lift = cycle + foot.phase - 0.75 + gait.swing / 2
         along, up = ((since_lift + lead * lag / gait.period) % 1 for lead in (shape.lead, shape.lift_lead))
@@ -51,13 +58,49 @@ def stride_weights(robot: Robot, settings: TrainLoco) -> tuple[Tensor, Tensor]:
         shift[:, :3] += robot.height * np.multiply(shape.feet, (1, np.sign(point[1]), 1))
         shift[:, 2] += shape.lift * gait.lift * np.sin(np.pi * np.minimum(up / gait.swing, 1))
         shift[:, 5] = LEVEL * command[:, 2] * ahead
-        angles += shift @ np.linalg.pinv(jacobian, rcond=0.03).T
+        angles += shift @ inverse.T
         extra_load = (up >= gait.swing) / (1 - gait.swing) - 1  # the legs in stance bear those in swing's share too
-        angles -= shape.transfer * load * extra_load[:, None] * jacobian[2] / kp
-        stand -= load * jacobian[2] / kp  # a PD loop makes a force only from an error
-        stand += np.linalg.pinv(jacobian, rcond=0.03)[:, 1] * np.sign(point[1]) * shape.apart * robot.height
+        angles += shape.transfer * extra_load[:, None] * bearing / kp
     clock = np.stack([np.sin(2 * np.pi * cycle), np.cos(2 * np.pi * cycle)], axis=1)
     features = stride_features(torch.tensor(command), torch.tensor(clock)).numpy()
     weights = np.linalg.lstsq(features, settings.network.stride * angles)[0]
     scale = settings.control.action_scale
-    return torch.tensor(weights.T / scale).float(), torch.tensor(stand / scale).float()
+    return torch.tensor(weights.T / scale).float(), torch.tensor(_stand(robot, settings, legs) / scale).float()
+
+
+def catch_step(robot: Robot, settings: TrainLoco) -> dict[str, list[float]]:
+    """The step that stops a standing robot that moves sideways: it lifts that side's feet out, and spreads the rest.
+
+    `stand` is its actions at rest. `left` and `right` add to them for each m/s over the first of `speeds`, up to the
+    second. Swinging the trailing legs out rolls the trunk against the fall, so it works even 80 ms late.
+    """
+    legs, fall = _legs(robot), math.sqrt(robot.height / GRAVITY)  # s
+    angles = {"stand": _stand(robot, settings, legs)}
+    for name, side in (("left", 1), ("right", -1)):
+        angles[name] = np.zeros(len(robot.joints))
+        for leg in legs:
+            outward, up = LEADING if side * leg.point[1] > 0 else TRAILING
+            angles[name] += fall * leg.inverse[:, 1:3] @ (np.sign(leg.point[1]) * outward, up)
+    actions = {name: (values / settings.control.action_scale).tolist() for name, values in angles.items()}
+    return actions | {"speeds": [share * GRAVITY * fall for share in CATCH_SPEEDS]}
+
+
+def _legs(robot: Robot) -> list[Leg]:
+    model, data = at_home(robot)
+    dofs, legs = [model.joint(name).dofadr[0] for name in robot.names], []
+    load = -model.opt.gravity[2] * model.body_mass.sum() / len(robot.feet)  # N a foot
+    for foot in robot.feet:
+        body = data.body(foot.body)
+        point = body.xpos + body.xmat.reshape(3, 3) @ foot.point
+        jacobian = np.zeros((6, model.nv))
+        mujoco.mj_jac(model, data, jacobian[:3], jacobian[3:], point, body.id)
+        jacobian = jacobian[:, dofs]
+        jacobian[3:] *= LEVEL * (np.linalg.matrix_rank(jacobian) > 3)
+        legs.append(Leg(point, np.linalg.pinv(jacobian, rcond=0.03), -load * jacobian[2]))
+    return legs
+
+
+def _stand(robot: Robot, settings: TrainLoco, legs: list[Leg]) -> np.ndarray:
+    """Targets in rad from home that bear the robot's weight: a PD loop makes a force only from an error."""
+    kp, apart = settings.gains(robot)[0], settings.stride.apart * robot.height
+    return np.sum([leg.bearing / kp + leg.inverse[:, 1] * np.sign(leg.point[1]) * apart for leg in legs], axis=0)

@@ -21,7 +21,7 @@ def task(velocity_task):
         "shaping.levels=6",
         "shaping.step_height=0.1",
     ]
-    overrides += ["control.action_scale=0.25"]
+    overrides += ["control.action_scale=0.25", "randomise.anywhere=0", "randomise.stops=0"]
     with velocity_task("robot=go2", f"ppo.envs={ENVS}", "shaping.flat_share_late=0.25", *overrides) as task:
         yield task
 

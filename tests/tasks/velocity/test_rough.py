@@ -15,6 +15,7 @@ RISE = 0.25  # m, at the top level
 @pytest.fixture(scope="module")
 def task(velocity_task):
     only_flights = ["terrains={slopes: 0, planks: 0, obstacles: 0}", "shaping.levels=3", "shaping.flat_share=0.5"]
+    only_flights += ["commands.wait=0", "randomise.anywhere=0"]
     with velocity_task("robot=go2", "terrain=rough", f"ppo.envs={ENVS}", "shaping.ramp=0", *only_flights) as task:
         yield task
 
@@ -98,3 +99,21 @@ def test_shoves_come_on_flat_ground_as_often_and_as_hard_as_asked(env):
         own = speeds[:, ~env.lanes.rough & (env.command.moving == walking)]
         assert own.max() == pytest.approx(hardest, rel=0.03)
         assert (own > 0).sum(0).float().mean() == pytest.approx(count, rel=0.2)
+
+
+def test_most_robots_thighs_meet_a_stop_and_the_others_swing_on(env):
+    place(env, 0, 30.0)
+    for _ in range(20):
+        env.step(torch.tensor([0, 3.5, 0]).repeat(ENVS, 4))
+    thighs = env.state.joint_pos_rel[:, 1::3]
+    stopped = thighs.amax(1) < 0.6 + 0.1
+    assert 0.65 < stopped.float().mean() < 0.85 and thighs[~stopped].min() > 1
+
+
+def test_some_episodes_start_on_the_stairs_and_some_with_a_stand(env, monkeypatch):
+    monkeypatch.setattr(env.command.cfg.ranges, "wait", 0.5)
+    monkeypatch.setitem(env.event_manager.get_term_cfg("reset_robot").params, "anywhere", 1.0)
+    env.reset()
+    x = env.scene["robot"].data.root_link_pos_w.torch[env.lanes.rough, 0]
+    assert torch.histc(x, 4, 0, 12).min() > 5 and env.state.foot_height.min() > -0.03
+    assert 0.4 < (env.command.velocity.norm(dim=1) == 0).float().mean() < 0.7

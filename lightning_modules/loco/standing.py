@@ -1,0 +1,67 @@
+"""Two losses for a robot that is told to stand, when there is no gait clock to shape what it does.
+
+Both take a minibatch's standardised observations, and the actor's mean actions for them.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from sinew.lightning_modules.loco.actor import Actor
+from sinew.lightning_modules.networks import Normaliser
+from sinew.tasks.velocity.layout import ACTIONS, Layout
+
+ONE_IN = 16  # of a minibatch's samples are looked at for their symmetry
+TAUGHT_FROM, TAUGHT_FULLY = (
+    0.5,
+    0.75,
+)  # shares of the catch's top speed. Taught any slower, it would answer its own rebound
+TAUGHT_UNTIL = 0.6  # share of the run; from then on the rewards alone shape it
+
+
+class Square(nn.Module):
+    """Makes the two sides act alike, as the mirror does for a walk. What is learned on one side then serves both."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        self.clock = layout.span("gait_phase")
+        self.frames_mirror = layout.mirror(layout.inputs * len(layout.taps))
+        self.action_mirror = layout.mirror([ACTIONS])
+
+    def loss(self, actor: Actor, normaliser: Normaliser, frames: Tensor, actions: Tensor) -> Tensor:
+        standing, rows = _standing(normaliser, frames, self.clock).topk(max(1, len(frames) // ONE_IN), sorted=False)
+        mirrored = normaliser(self.frames_mirror.swap(normaliser.undo(frames.index_select(0, rows))))
+        twins = actor(mirrored, actor.encoder(mirrored) if actor.encoder else None)
+        return (standing * (self.action_mirror.swap(twins) - actions.index_select(0, rows)).square().mean(1)).mean()
+
+
+class Catch(nn.Module):
+    """Shows a robot that is moving sideways the step that stops it. Left to itself, PPO learns to brace, and topples."""
+
+    poses: Tensor
+    strength: Tensor
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        assert layout.catch
+        self.clock, self.velocity = layout.span("gait_phase"), layout.span("base_lin_vel")
+        self.slowest, self.fastest = layout.catch["speeds"]
+        poses = torch.tensor([layout.catch[name] for name in ("stand", "left", "right")])
+        self.register_buffer("poses", poses, persistent=False)
+        self.register_buffer("strength", torch.ones(()), persistent=False)
+
+    def fade(self, progress: float) -> None:
+        self.strength.fill_(max(0.0, 1 - progress / TAUGHT_UNTIL))
+
+    def loss(self, normaliser: Normaliser, critic: Tensor, actions: Tensor) -> Tensor:
+        leftward = normaliser.undo(critic[:, self.velocity], self.velocity)[:, 1:2]
+        excess = (leftward.abs().clamp(max=self.fastest) - self.slowest).clamp(min=0)
+        stand, left, right = self.poses
+        wanted = stand + excess * torch.where(leftward > 0, left, right)
+        urgency = (leftward[:, 0].abs() / self.fastest - TAUGHT_FROM) / (TAUGHT_FULLY - TAUGHT_FROM)
+        weight = self.strength * _standing(normaliser, critic, self.clock) * urgency.clamp(0, 1)
+        return (weight * (actions - wanted).square().mean(1)).mean()
+
+
+def _standing(normaliser: Normaliser, observation: Tensor, clock: slice) -> Tensor:
+    """1 where the clock's signal is zero, and 0 where it is a sine and a cosine."""
+    return (normaliser.undo(observation[:, clock], clock).square().sum(1) < 0.5).float()
