@@ -35,7 +35,7 @@ class Square(nn.Module):
 
 
 class Catch(nn.Module):
-    """Shows a robot that is moving sideways the step that stops it. Left to itself, PPO learns to brace, and topples."""
+    """Shows a robot that is moving sideways the step that stops it. PPO alone learns to brace, and topples."""
 
     poses: Tensor
     strength: Tensor

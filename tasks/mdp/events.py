@@ -36,7 +36,7 @@ def randomise_friction(env: "VelocityEnv", env_ids: EnvIds, limits: list[float])
 
 
 def add_stops(env: "VelocityEnv", env_ids: EnvIds, share: float) -> None:
-    """Stop the joints of some robots just beyond `env.travel`, so that the policy needs neither that room nor a stop."""
+    """Stop the joints of some robots just beyond `env.travel`, so that a policy needs neither room nor a stop."""
     robot = env.scene["robot"]
     own = robot.data.joint_pos_limits.torch
     low, high = env.state.home + env.travel + env.travel.new_tensor([[-STOP], [STOP]])

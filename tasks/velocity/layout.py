@@ -66,7 +66,7 @@ class Layout:
             declared = settings.observation_term(name).mirror
             order[name], signs[name] = _read_mirror(name, declared, widths.get(name), robot, anatomy)
         history = 1 if settings.method == "ppo" else network.history
-        stride = [weights.tolist() for weights in stride_weights(robot, settings)] if network.stride else [None, None]
+        stride, stand = (each.tolist() for each in stride_weights(robot, settings)) if network.stride else (None, None)
         symmetric = anatomy.twins is not None and "gait_phase" in network.inputs
         return cls(
             list(network.inputs),
@@ -78,7 +78,8 @@ class Layout:
             network.mirror and symmetric and not inputs_without_mirror(settings),
             # A runner's clock lands exactly on the half cycle, where rounding would pick the side.
             0.5 * math.pi * settings.period(robot) / settings.gait.period,
-            *stride,
+            stride,
+            stand,
             catch_step(robot, settings) if network.catch and "gait_phase" in network.inputs else None,
         )
 

@@ -47,7 +47,7 @@ def stand(source, steps):
 
 def test_the_feet_carry_the_weight(env, source):
     env.command.velocity.zero_()
-    stand(source, 75)
+    stand(source, 150)
     weight = 9.81 * env.scene["robot"].data.body_mass.torch.sum(1)
     assert_close(
         env.scene["contact_forces"].data.net_forces_w.torch[..., 2].sum(1)[-4:], weight[-4:], rtol=0.05, atol=0

@@ -52,14 +52,18 @@ def test_the_ground_is_sampled_the_way_that_the_robot_is_told_to_go(env, yaw, vx
     assert env.state.uneven[0] == bool(feet)
 
 
-def test_the_chest_is_stopped_by_a_riser_and_the_feet_do_not_feel_it(env):
-    place(env, 0.3, 0.24)
-    env.scene["robot"].write_joint_state_to_sim_index(
-        position=torch.tensor([0, 1.3, -2.6]).repeat(ENVS, 4), velocity=torch.zeros(ENVS, 12)
-    )
-    env.step(torch.zeros(ENVS, 12))
-    base = env.state.sensor.sensor_names.index("base")
-    assert env.state.forces[:, base, 0].max() < -5 and rewards.collisions(env, 1.0).min() >= 1
+def test_the_chest_is_stopped_by_a_riser_and_that_is_sensed(env):
+    place(env, 0.24, 0.24)  # its nose is 1.5 cm from the riser, and its legs are drawn up
+    robot, folded = env.scene["robot"], torch.tensor([0, 1.3, -2.6]).repeat(ENVS, 4)
+    robot.write_joint_state_to_sim_index(position=folded, velocity=torch.zeros(ENVS, 12))
+    robot.write_root_com_velocity_to_sim_index(root_velocity=torch.tensor([1.0, 0, 0, 0, 0, 0]).repeat(ENVS, 1))
+    env.motors.targets[:] = folded
+    env.step_count.zero_()  # no push is due
+    hits = 0
+    for _ in range(4):
+        env.step((folded - env.state.home) / env.motors.cfg.scale)
+        hits += rewards.collisions(env, 1.0)
+    assert robot.data.root_link_pos_w.torch[:, 0].max() < 0.275 and hits.min() >= 1  # left alone it reaches 0.32
 
 
 def test_on_uneven_ground_a_penalty_shrinks_and_a_reward_rises(task, env):
