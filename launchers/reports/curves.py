@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 CURVES = (
     "reward/mean",
     "train/velocity_error",
@@ -16,6 +18,7 @@ CURVES = (
     "ppo/lr",
 )
 COLUMNS = 3
+POINTS = 200  # of a curve; a longer run is averaged down to this many
 
 type Rows = Sequence[Mapping[str, float]]
 
@@ -51,7 +54,10 @@ def _draw(rows: Rows, panels: Mapping[str, Mapping[str, str]], path: Path) -> No
         axes = figure.add_subplot(lines, columns, index + 1, title=title, xlabel="steps")
         axes.set_prop_cycle(color=colormaps["tab20"](range(20)))
         for key in curves.values():
-            axes.plot(*zip(*((row["steps"], row[key]) for row in rows if key in row), strict=True), linewidth=1)
+            points = np.array([(row["steps"], row[key]) for row in rows if key in row])
+            axes.plot(
+                *np.array([part.mean(0) for part in np.array_split(points, min(len(points), POINTS))]).T, linewidth=1
+            )
         if crowded:
             legend = axes.legend(axes.lines, list(curves), fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
             for label in legend.get_texts():

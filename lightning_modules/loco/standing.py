@@ -11,10 +11,8 @@ from sinew.lightning_modules.networks import Normaliser
 from sinew.tasks.velocity.layout import ACTIONS, Layout
 
 ONE_IN = 16  # of a minibatch's samples are looked at for their symmetry
-TAUGHT_FROM, TAUGHT_FULLY = (
-    0.5,
-    0.75,
-)  # shares of the catch's top speed. Taught any slower, it would answer its own rebound
+# Shares of the catch's top speed. Taught any slower, it would answer its own rebound, and rock for ever.
+TAUGHT_FROM, TAUGHT_FULLY = 0.5, 0.75
 TAUGHT_UNTIL = 0.6  # share of the run; from then on the rewards alone shape it
 
 

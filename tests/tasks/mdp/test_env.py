@@ -28,7 +28,7 @@ def test_pushes_come_at_their_interval_and_add_up_to_their_size(velocity_task):
         cfg.sim.gravity, cfg.terminations.fell_over = (0, 0, 0), None
 
     overrides = "randomise.push_every=[0.31,0.31]", "randomise.push=[0.5,0.2,0,0,0,0]", "randomise.start_pose=0"
-    with velocity_task("robot=go2", "ppo.envs=64", *overrides, edit=weightless) as task:
+    with velocity_task("robot=go2", "ppo.envs=64", "randomise.shove=[0,0]", *overrides, edit=weightless) as task:
         env, velocities = task.env, []
         env.reset()
         for _ in range(41):

@@ -13,7 +13,7 @@ from sinew.conf.robot import load_robot
 from sinew.tasks.robots.plant import Plant
 
 NOMINAL = [
-    "randomise={friction:[0.7,0.7],mass:[0,0],com:0,gains:[1,1],damping:[0,0],delay:[0,0],start_pose:0}".replace(
+    "randomise={friction:[0.7,0.7],mass:[0,0],com:0,gains:[1,1],damping:[0,0],delay:[0,0],start_pose:0,shove:[0,0]}".replace(
         ":", ": "
     ),
     "network.stride=0",
@@ -69,6 +69,7 @@ def test_each_world_moves_as_plain_mujoco_with_that_worlds_parameters(velocity_t
     robot, random = load_robot("go2"), np.random.default_rng(0)
     robot.joints = {str(name): robot.joints[name] for name in random.permutation(robot.names)}
     overrides = ["robot=go2", "ppo.envs=3", "randomise.delay=[0.02,0.02]", "physics.dt=0.005"]
+    overrides += ["randomise.shove=[0,0]"]
     actions = 0.5 * random.normal(size=(20, 3, 12))
     with velocity_task(*overrides, robot=robot) as task:
         env = task.env
