@@ -14,11 +14,7 @@ from sinew.tasks.physics.solver import contact_forces
 from sinew.tasks.policies.runner import STANDING
 from sinew.tasks.robots.anatomy import Anatomy
 
-AHEAD = (
-    0.0,
-    0.15,
-    0.3,
-)  # m from each foot, the way that the robot is told to go, where the terrain's height is sampled
+AHEAD = (0.0, 0.15, 0.3)  # m from each foot, the way that the robot is told to go, where the ground is sampled
 UNEVEN = 0.25  # share of the robot's height by which those samples differ, on ground that counts as fully uneven
 TOUCH = 1.0  # N, above which a foot is on the ground
 FASTEST = 1000.0  # m/s or rad/s; beyond it the physics has blown up
