@@ -40,11 +40,15 @@ class Normaliser(nn.Module):
         self.register_buffer("count", torch.zeros((), dtype=torch.long))
         self.register_buffer("raw", torch.zeros(width, dtype=torch.bool), persistent=False)
 
+    @property
+    def spread(self) -> Tensor:
+        return self.var.sqrt() + self.FLOOR
+
     def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean) / (self.var.sqrt() + self.FLOOR)
+        return (values - self.mean) / self.spread
 
     def undo(self, values: Tensor, columns: slice = slice(None)) -> Tensor:
-        return values * (self.var[columns].sqrt() + self.FLOOR) + self.mean[columns]
+        return values * self.spread[columns] + self.mean[columns]
 
     @torch.no_grad()
     def update(self, values: Tensor, average: Callable[[Tensor], Tensor] = lambda x: x, workers: int = 1) -> None:

@@ -84,13 +84,14 @@ def _choose_rs(settings: TrainLoco, robot: Robot) -> RsModel | None:
 
 def _score(folder: Path, robot: Robot, terrain: str | None) -> dict[str, float]:
     from sinew.launchers.reports.plots import draw_trials  # these are slow to import, and not needed until the end
-    from sinew.launchers.reports.video import TOUR, record
+    from sinew.launchers.reports.video import TOUR, film
     from sinew.tasks.evaluation.protocols import showcase, trained_for
     from sinew.tasks.evaluation.score import measure, run_protocols
     from sinew.tasks.evaluation.trial import Subject
 
     print("Scoring the exported policy on a simulated robot that it was not trained on.")
-    record(folder / "policy", robot, folder / "report" / "video.mp4", trial=showcase(robot, terrain) or TOUR)
-    traces = run_protocols(Subject(folder / "policy", robot), trained_for(robot, terrain))
+    subject = Subject(folder / "policy", robot)
+    film({"": subject}, folder / "report" / "video.mp4", showcase(robot, terrain) or TOUR)
+    traces = run_protocols(subject, trained_for(robot, terrain))
     draw_trials({robot.name: traces}, robot, folder / "report")
     return measure(traces, robot)

@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 from sinew.conf.adapt import Adapt, Box
 from sinew.conf.robot import Robot
 from sinew.conf.runs import FROZEN
-from sinew.launchers.reports.video import record
+from sinew.launchers.reports.video import film
 from sinew.tasks.evaluation.parity import ANGLES, COMMANDS, SPEEDS, Tracking, cross_slots, track
 from sinew.tasks.evaluation.trial import Subject, Trial
 from sinew.tasks.robots.shoes import shoe_edit
@@ -35,7 +35,7 @@ def score_adaptation(folder: Path, robot: Robot, settings: Adapt, bare: Tracking
     after = track(subjects["after"]) if settings.method_class else before
     draw_polar({"barefoot": bare, "shod": before, "adapted": after}, report / "polar.png")
     if settings.video:
-        record({"before": frozen, "after": adapted}, robot, report / "video.mp4", shod, trial=TOUR)
+        film({name: subjects[name] for name in ("before", "after")}, report / "video.mp4", TOUR)
     return {
         "parity/before": before.parity(bare),
         "parity/after": after.parity(bare),

@@ -30,7 +30,7 @@ def draw_curves(rows: Rows, report: Path) -> None:
     def under(prefix: str) -> dict[str, str]:
         return {key.removeprefix(prefix): key for key in logged if key.startswith(prefix) and key not in CURVES}
 
-    _draw(rows, {key: {key: key} for key in CURVES if key in logged}, report / "training.png")
+    _draw(rows, {key: {key: key} for key in CURVES if key in logged}, report / "training.png", crowded=False)
     terms = under("reward/")
     gains = {name: key for name, key in terms.items() if sum(row.get(key, 0) for row in rows) > 0}
     costs = {name: key for name, key in terms.items() if name not in gains}
@@ -39,14 +39,13 @@ def draw_curves(rows: Rows, report: Path) -> None:
     _draw(rows, grounds, report / "terrain.png")
 
 
-def _draw(rows: Rows, panels: Mapping[str, Mapping[str, str]], path: Path) -> None:
-    """`panels` gives, by each one's title, the key of each of its curves by label."""
+def _draw(rows: Rows, panels: Mapping[str, Mapping[str, str]], path: Path, crowded: bool = True) -> None:
+    """`panels` gives, by each one's title, the key of each of its curves by label. `crowded` ones get a legend."""
     from matplotlib import colormaps  # half a second that the first step should not wait for
     from matplotlib.figure import Figure
 
     if not (panels := {title: curves for title, curves in panels.items() if curves}):
         return
-    crowded = any(list(curves) != [title] for title, curves in panels.items())
     columns = len(panels) if crowded else COLUMNS
     lines = math.ceil(len(panels) / columns)
     figure = Figure(figsize=(12, 4.5 if crowded else 2.8 * lines), layout="tight")
@@ -55,9 +54,8 @@ def _draw(rows: Rows, panels: Mapping[str, Mapping[str, str]], path: Path) -> No
         axes.set_prop_cycle(color=colormaps["tab20"](range(20)))
         for key in curves.values():
             points = np.array([(row["steps"], row[key]) for row in rows if key in row])
-            axes.plot(
-                *np.array([part.mean(0) for part in np.array_split(points, min(len(points), POINTS))]).T, linewidth=1
-            )
+            means = np.array([part.mean(0) for part in np.array_split(points, min(len(points), POINTS))])
+            axes.plot(*means.T, linewidth=1)
         if crowded:
             legend = axes.legend(axes.lines, list(curves), fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
             for label in legend.get_texts():

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ from PIL import Image, ImageDraw
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.tasks.evaluation.trial import Subject, Trial, drive
-from sinew.tasks.robots.model import Edit
 
 TOUR = Trial([(0.5, 0, 0), (1, 0, 0), (0, 0.4, 0), (0, 0, 0.8)], seconds=6.0)
 FRAME_RATE = 25
@@ -24,23 +23,8 @@ HEIGHT = 240  # pixels
 NO_GL = "On Debian or Ubuntu, install EGL with: apt-get install libegl1 libgl1 libgl1-mesa-dri"
 
 
-def record(
-    policy: Path | Mapping[str, Path],
-    robot: Robot,
-    path: Path,
-    edits: Sequence[Edit] = (),
-    *,
-    plant: str | None = None,
-    trial: Trial = TOUR,
-    height: int = HEIGHT,
-) -> bool:
-    """Write an MP4 of one policy, or of several side by side under their captions. False if it cannot be rendered."""
-    policies = policy if isinstance(policy, Mapping) else {"": policy}
-    return film({name: Subject(folder, robot, plant, edits) for name, folder in policies.items()}, path, trial, height)
-
-
 def film(subjects: Mapping[str, Subject], path: Path, trial: Trial = TOUR, height: int = HEIGHT) -> bool:
-    """The same, of subjects by their captions."""
+    """Write an MP4 of subjects side by side, under their captions. False if it cannot be rendered."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return off_screen(_film, subjects, trial, path.resolve(), height)
 

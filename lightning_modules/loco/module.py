@@ -112,7 +112,7 @@ class Loco(Ppo):
     def explicit_units(self) -> tuple[Tensor, Tensor]:
         """The offset and the factor that turn the explicit head's outputs into m/s and m."""
         normaliser, columns = self.normaliser("critic"), self.explicit_columns
-        return normaliser.mean[columns], normaliser.var[columns].sqrt() + normaliser.FLOOR
+        return normaliser.mean[columns], normaliser.spread[columns]
 
     def export(self, folder: str | Path, robot: Robot | None = None) -> None:
         """Write the policy as it is now, in the layout of Unitree's runner."""

@@ -23,29 +23,23 @@ LOAD, DELAY, SLIPPERY = 1 / 3, 0.03, 0.2  # share of the robot's mass, s and fri
 TOP = 100.0  # m/s; the runner clips this to the policy's own top speed
 
 
-def flight(robot: Robot, down: bool = False) -> Steps:
-    size = robot.height / GO2_HEIGHT
-    return (StepsDown if down else Steps)(STEPS, RISE * size, TREAD * size)
-
-
 def trials(robot: Robot) -> list[Trial]:
-    return [trial for seed in range(TRIALS) for trial in _trials(robot, seed)]
+    load = Payload(robot, LOAD * float(at_home(robot)[0].body_mass.sum()))
+    return [trial for seed in range(TRIALS) for trial in _trials(robot.height / GO2_HEIGHT, load, seed)]
 
 
-def _trials(robot: Robot, seed: int) -> list[Trial]:
-    size = robot.height / GO2_HEIGHT
+def _trials(size: float, load: Payload, seed: int) -> list[Trial]:
     pace = math.sqrt(size)
 
     def trial(name: str, speeds: Sequence[float], seconds: float = SECONDS, **options: object) -> Trial:
         commands = [(pace * speed, 0.0, 0.0) for speed in speeds]
         return Trial(commands, seconds, seed, name=name, may_touch=True, **options)  # type: ignore[arg-type]
 
-    up, down = flight(robot), flight(robot, down=True)
+    up, down = (kind(STEPS, RISE * size, TREAD * size) for kind in (Steps, StepsDown))
     patience = time_to_cross(up, pace * STAIRS_SPEED)
     shove = Shove(SHOVE_AT + SHOVE_LATER * seed, (-1) ** seed * pace * SHOVE)
     hill = Ridge(SLOPE, length=4 * pace * SLOPE_SPEED * CLIMB)
     each_second = [SLOPE_SPEED] * CLIMB + [0.0] * (HALT + STAND)
-    load = Payload(robot, LOAD * float(at_home(robot)[0].body_mass.sum()))
     return [
         trial("stairs_up", [STAIRS_SPEED], patience, course=up, steer=True),
         trial("stairs_down", [STAIRS_SPEED], patience, course=down, steer=True),

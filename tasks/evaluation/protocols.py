@@ -29,6 +29,7 @@ SMOOTHNESS_SPEED = 1.5
 RUN_UP, TIMED = 3.0, 20.0  # s
 CROSSINGS = 10
 CROSSING_SPEED = 0.6
+OFF_THE_FLOOR = (*COURSES, "field")  # the protocols of rough terrain
 
 type Metrics = dict[str, float]
 
@@ -174,7 +175,7 @@ PROTOCOLS = {
 
 def trained_for(robot: Robot, terrain: str | None) -> list[str]:
     """The protocols for a policy of that terrain: the robot's own, with or without those that leave the floor."""
-    level = [name for name in robot.protocols if name not in (*COURSES, "field")]
+    level = [name for name in robot.protocols if name not in OFF_THE_FLOOR]
     if terrain == "rough" and level == robot.protocols:
         return [*level, "field"]
     return level if terrain == "flat" and robot.terrain == "rough" and level else robot.protocols
@@ -182,5 +183,5 @@ def trained_for(robot: Robot, terrain: str | None) -> list[str]:
 
 def showcase(robot: Robot, terrain: str | None) -> Trial | None:
     """The stairs that a policy of rough terrain is filmed on."""
-    names = [name for name in trained_for(robot, terrain) if name in (*COURSES, "field")]
+    names = [name for name in trained_for(robot, terrain) if name in OFF_THE_FLOOR]
     return PROTOCOLS[names[0]].trials_for(robot)[0] if names and terrain == "rough" else None

@@ -5,15 +5,13 @@ cylinders, boxes and meshes.
 """
 
 from dataclasses import dataclass
-from itertools import product
 
 import mujoco
 import numpy as np
 
 from sinew.conf.robot import Robot
-from sinew.tasks.robots.model import at_home
+from sinew.tasks.robots.model import at_home, box_corners
 
-CORNERS = np.array(list(product((-1, 1), repeat=3)))
 SLENDER = 2.5  # a link is long if it is this many times as long as it is thick
 OFF_THE_FLOOR = 0.1  # share of the robot's height that a capsule stays above the floor at home, clear of the feet
 
@@ -38,7 +36,7 @@ def limb_capsules(robot: Robot) -> list[Capsule]:
     capsules = []
     for link in np.unique(links):
         body = data.body(link)
-        ends, radius = _fit(np.concatenate([_corners(model, data, geom) for geom in solid[links == link]]))
+        ends, radius = _fit(np.concatenate([box_corners(model, data, geom) for geom in solid[links == link]]))
         is_long = np.linalg.norm(ends[1] - ends[0]) > (SLENDER - 1) * 2 * radius
         lowest = (OFF_THE_FLOOR - 1) * robot.height + radius
         low, high = ends[np.argsort(ends[:, 2])]
@@ -48,12 +46,6 @@ def limb_capsules(robot: Robot) -> list[Capsule]:
             local = (np.array([low, high]) - body.xpos) @ body.xmat.reshape(3, 3)
             capsules.append(Capsule(body.name, local.round(4).ravel().tolist(), round(radius, 4)))
     return capsules
-
-
-def _corners(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> np.ndarray:
-    """Of the box around a geom, in the world's frame."""
-    centre, half = model.geom_aabb[geom].reshape(2, 3)
-    return data.geom_xpos[geom] + (centre + CORNERS * half) @ data.geom_xmat[geom].reshape(3, 3).T
 
 
 def _fit(points: np.ndarray) -> tuple[np.ndarray, float]:

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from sinew.conf.robot import Robot
-from sinew.tasks.robots.model import at_home
+from sinew.tasks.robots.model import at_home, box_corners
 
 STICKING = 100  # MuJoCo's impratio, as in Unitree's own models
 PACK = (0.35, 0.25, 0.15)  # half of a payload's length, width and height, in the robot's heights
@@ -23,9 +23,8 @@ class Payload:
         model, data = at_home(self.robot)
         base, half = model.body(self.robot.base), np.multiply(PACK, self.robot.height)
         shapes = np.flatnonzero(model.geom_bodyid == base.id)
-        upward, (centres, halves) = data.geom_xmat[shapes, 6:], model.geom_aabb[shapes].reshape(-1, 2, 3).swapaxes(0, 1)
-        tops = data.geom_xpos[shapes, 2] + (upward * centres + np.abs(upward) * halves).sum(1)
-        place = [*base.ipos[:2], tops.max(initial=base.ipos[2]) + half[2]]
+        tops = [box_corners(model, data, geom)[:, 2].max() for geom in shapes]
+        place = [*base.ipos[:2], max([base.ipos[2], *tops]) + half[2]]
         inertia = self.mass / 3 * ((half**2).sum() - half**2)
         pack = spec.body(self.robot.base).add_body(pos=place, ipos=[0, 0, 0], mass=self.mass, inertia=inertia)
         pack.explicitinertial = True

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ import numpy as np
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.files import write_yaml
 from sinew.conf.robot import Robot
+
+CORNERS = np.array(list(product((-1, 1), repeat=3)))  # of a box, in its half sizes
 
 type Edit = Callable[[mujoco.MjSpec], None]
 """A change to the model before it is compiled: a shoe, a staircase, a calibration."""
@@ -51,6 +54,12 @@ def at_home(robot: Robot) -> tuple[mujoco.MjModel, mujoco.MjData]:
 def joint_ranges(model: mujoco.MjModel, joints: Iterable[str | int]) -> np.ndarray:
     """The lowest and the highest angles, shape (2, joints). Those of a joint without limits are infinite."""
     return np.array([joint.range if joint.limited[0] else (-np.inf, np.inf) for joint in map(model.joint, joints)]).T
+
+
+def box_corners(model: mujoco.MjModel, data: mujoco.MjData, geom: int | np.integer) -> np.ndarray:
+    """Of the box around a geom, in the world's frame."""
+    centre, half = model.geom_aabb[geom].reshape(2, 3)
+    return data.geom_xpos[geom] + (centre + CORNERS * half) @ data.geom_xmat[geom].reshape(3, 3).T
 
 
 def gravity(tilt: Sequence[float]) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Collision shapes as primitives, with the points that outline them."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-CORNERS = np.array(list(product((-1, 1), repeat=3)))
+from sinew.tasks.robots.model import CORNERS
+
 RIM = np.array([(np.cos(a), np.sin(a), z) for a in np.arange(16) * np.pi / 8 for z in (-1, 1)])
 
 

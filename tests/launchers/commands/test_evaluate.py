@@ -16,8 +16,9 @@ from sinew.conf.runs import tracking_uri
 from sinew.launchers.cli import run
 from sinew.launchers.reports import compare
 from sinew.launchers.reports.curves import draw_curves
-from sinew.launchers.reports.video import record
+from sinew.launchers.reports.video import film
 from sinew.launchers.reports.viewer import SPACE, Keyboard
+from sinew.tasks.evaluation.trial import Subject
 
 pytestmark = pytest.mark.usefixtures("one_process")
 
@@ -103,7 +104,7 @@ def test_a_video_shows_the_robot_in_its_shoes(constant_run):
 
 def test_without_gl_recording_says_what_to_install_and_returns(constant_run, monkeypatch, capsys):
     monkeypatch.setenv("MUJOCO_GL", "disable")
-    assert not record(constant_run("run", "go2") / "policy", load_robot("go2"), Path("video.mp4"))
+    assert not film({"": Subject(constant_run("run", "go2") / "policy", load_robot("go2"))}, Path("video.mp4"))
     assert "libegl1" in capsys.readouterr().err
     assert not Path("video.mp4").exists()
 
