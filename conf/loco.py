@@ -33,11 +33,12 @@ ROUGH_KEYS = (
 )
 # What is carried to a robot of another size, and the power of the size that it grows by.
 SCALED = (
-    *(("gait", key, 1) for key in ("lift", "lift_rough", "rise")),
-    ("shaping", "step_height", 1),
-    ("randomise", "com", 1),
-    ("randomise", "mass", 2),
-    ("randomise", "shove", 0.5),
+    *((f"gait.{key}", 1) for key in ("lift", "lift_rough", "rise")),
+    ("shaping.step_height", 1),
+    ("terrains.flights.params.treads", 1),
+    ("randomise.com", 1),
+    ("randomise.mass", 2),
+    ("randomise.shove", 0.5),
 )
 WARMUP = 2  # iterations in which a warm-started critic catches up with the rewards
 
@@ -115,6 +116,7 @@ class Commands:
 @dataclass
 class Randomise:
     friction: list[float] = pair(0.4, 1.4, low=0)
+    slippery: float = bounded(0.0, 0, 1)  # share of the robots that draw it from the lowest third of that range
     mass: list[float] = pair(0.0, 0.0)  # kg, added to the base
     com: float = bounded(0.0, 0)  # m, of the base, on each axis
     gains: list[float] = pair(1.0, 1.0, low=1e-3)  # factor
@@ -404,11 +406,15 @@ def _rescale(preset: dict[str, Any], size: float) -> None:
     preset["gait"]["period"] = round(preset["gait"]["period"] * math.sqrt(size), 2)
     preset["shaping"].pop("travel", None)  # another robot's joints may turn the other way
     preset["randomise"].pop("stops", None)
-    for group, key, power in SCALED:
-        if isinstance(value := preset[group].get(key), list):
-            preset[group][key] = [round(each * size**power, 2) for each in value]
+    for path, power in SCALED:
+        *groups, key = path.split(".")
+        group = preset
+        for name in groups:
+            group = group.get(name, {})
+        if isinstance(value := group.get(key), list):
+            group[key] = [round(each * size**power, 2) for each in value]
         elif value:
-            preset[group][key] = round(value * size**power, 3)
+            group[key] = round(value * size**power, 3)
 
 
 def _retime(preset: dict[str, Any], period: float) -> None:

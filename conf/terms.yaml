@@ -62,7 +62,8 @@ observations:
 # With terrain=rough, the robots that are not on flat ground are shared out in proportion to these weights.
 terrains:
   stairs: {func: sinew.tasks.velocity.lanes:stairs, weight: 0.6}
-  flights: {func: sinew.tasks.velocity.lanes:flights, weight: 0, params: {treads: [1.08, 1.36]}}
+  flights: {func: sinew.tasks.velocity.lanes:flights, weight: 0, params: {treads: [0.27, 0.34]}}
   slopes: {func: sinew.tasks.velocity.lanes:slopes, weight: 0.15, params: {steepest: 0.26}}
+  ridges: {func: sinew.tasks.velocity.lanes:ridges, weight: 0, params: {steepest: 0.65}}
   obstacles: {func: sinew.tasks.velocity.lanes:obstacles, weight: 0.1}
   planks: {func: sinew.tasks.velocity.lanes:planks, weight: 0.15}

@@ -25,11 +25,10 @@ class Lanes:
 
     def __init__(self, envs: int, device: str, terrain: Terrain) -> None:
         weights, self.levels = [kind.weight or 0.0 for kind in terrain.kinds.values()], terrain.levels
-        self.easy = self.levels // 3  # robots start on these, and from the last level return to one of the others
         self.edges = torch.tensor(weights, device=device).cumsum(0)[:-1] / (sum(weights) or 1)
         self.rough = torch.zeros(envs, dtype=torch.bool, device=device)
         self.kind = torch.zeros(envs, dtype=torch.long, device=device)
-        self.level = torch.randint_like(self.kind, self.easy)
+        self.level = torch.randint_like(self.kind, self.levels // 3)  # robots start on the easiest third
         self.bearing = torch.zeros(envs, device=device)  # rad, the heading in which each crosses its lane
         # A robot keeps to one way of crossing, so that its level says how good the policy is at that.
         self.tail_first = torch.arange(envs, device=device) * GOLDEN % 1 < terrain.tail_first
@@ -55,7 +54,8 @@ def terrain_levels(env: "VelocityEnv", env_ids: EnvIds, demote: float, promote: 
     up = ~fell & (asked > trial) & (covered > promote * asked)
     down = torch.where(fell, covered < 2 * trial, (asked > trial) & (covered < demote * asked))
     moved = (level + up.long() - down.long()).clamp(min=0)
-    moved = torch.where(moved < lanes.levels, moved, torch.randint_like(level, lanes.easy, lanes.levels))
+    # From the last level a robot returns to the upper half.
+    moved = torch.where(moved < lanes.levels, moved, torch.randint_like(level, lanes.levels // 2, lanes.levels))
     torch.where(ended, moved, level, out=level)
     torch.where(ended, fell, lanes.fell, out=lanes.fell)
 

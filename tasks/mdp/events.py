@@ -25,13 +25,17 @@ STOP = 0.07  # rad beyond the travel that is free of cost
 FOOTPRINT = (-0.3, -0.15, 0.0, 0.15, 0.3)  # m from the base on each axis: the robot starts above the highest of these
 CLEARANCE = 0.02  # share of the robot's height that it starts above the ground,
 CLEARANCE_PER_RAD = 0.3  # and more for each rad that its joints may be off their home
+SLIPPERY = 1 / 3  # of the range of frictions, at its low end
 SOFTEST_SHOVE = 0.4  # share of the hardest
 SHOVE_ASKEW = 0.6  # rad, the standard deviation of a shove's direction from straight sideways, where a robot is weakest
 
 
-def randomise_friction(env: "VelocityEnv", env_ids: EnvIds, limits: list[float]) -> None:
+def randomise_friction(env: "VelocityEnv", env_ids: EnvIds, limits: list[float], slippery: float = 0.0) -> None:
     """One friction for all of a robot's geoms, which the critic is told. Isaac Lab's event draws one for each."""
-    env.friction[:, 0] = sample_uniform(*limits, env.num_envs, env.device)
+    place = torch.rand(env.num_envs, device=env.device)
+    if slippery:
+        place = torch.where(torch.rand_like(place) < slippery, SLIPPERY * place, place)
+    env.friction[:, 0] = limits[0] + place * (limits[1] - limits[0])
     set_friction(env.scene["robot"], env.friction[:, 0])
 
 

@@ -14,6 +14,7 @@ LEAN_FROM = 1.0  # m/s
 SLOWEST_PROGRESS = 0.3  # m/s; a slower command counts as this one
 HIGH_STEP_MARGIN = 0.7  # m/s above the speed of rough ground, by which a robot no longer steps high,
 HIGH_STEP_FADE = 0.5  # and m/s over which that fades
+NO_EDGE, AN_EDGE = 0.05, 0.25  # shares of the robot's height, by which the ground ahead of a foot bends
 
 
 def _square(values: Tensor) -> Tensor:
@@ -71,12 +72,16 @@ def foot_lift(env: "VelocityEnv", std: float) -> Tensor:
 
 
 def foot_over(env: "VelocityEnv", std: float, margin: float) -> Tensor:
-    """As `foot_lift`, but the arch is high only on uneven ground. It clears what is ahead by `margin` heights."""
-    state, gait = env.state, env.command.cfg.gait
+    """As `foot_lift`, but the arch is high only among steps. It clears what is ahead by `margin` heights.
+
+    A slope, however steep, has no edge to clear, and high steps there cost grip.
+    """
+    state, gait, height = env.state, env.command.cfg.gait, env.cfg.robot.height
     ground = state.terrain_heights.unflatten(1, (state.foot_height.shape[1], -1))
-    step_up = ground.amax(-1) - ground[..., 0]
-    lift = gait.lift + state.uneven[:, None] * (gait.lift_rough - gait.lift)
-    return _arch(env, torch.maximum(lift, step_up + margin * env.cfg.robot.height), std)
+    bend = ground.diff(n=2).abs().amax((1, 2)) / height
+    stepped = ((bend - NO_EDGE) / (AN_EDGE - NO_EDGE)).clamp(0, 1)[:, None]
+    over = (ground.amax(-1) - ground[..., 0] + margin * height).clamp(min=gait.lift_rough)
+    return _arch(env, gait.lift + stepped * (over - gait.lift), std)
 
 
 def _arch(env: "VelocityEnv", lift: Tensor | float, std: float) -> Tensor:

@@ -169,10 +169,11 @@ def _events(settings: TrainLoco, robot: Robot) -> TermsCfg:
     lightest = LIGHTEST * float(at_home(robot)[0].body(robot.base).mass[0])
     mass = {"mass_distribution_params": tuple(ranges.mass), "operation": "add", "min_mass": lightest}
     centre = {"com_range": dict.fromkeys("xyz", (-ranges.com, ranges.com))}
+    friction = {"limits": ranges.friction, "slippery": ranges.slippery}
     start = {"spread": ranges.start_pose, "anywhere": ranges.anywhere}
     shove = {"size": ranges.shove, "every": ranges.shove_every}
     return terms_cfg(
-        friction=EventTermCfg(func=events.randomise_friction, mode="startup", params={"limits": ranges.friction}),
+        friction=EventTermCfg(func=events.randomise_friction, mode="startup", params=friction),
         base_mass=EventTermCfg(func=mdp.randomize_rigid_body_mass, mode="startup", params={"asset_cfg": base, **mass}),
         base_com=EventTermCfg(func=mdp.randomize_rigid_body_com, mode="startup", params={"asset_cfg": base, **centre}),
         stops=EventTermCfg(func=events.add_stops, mode="startup", params={"share": ranges.stops})

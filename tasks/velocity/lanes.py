@@ -8,6 +8,7 @@ from numpy.random import Generator
 from sinew.tasks.velocity.terrain import LENGTH, WIDTH, Box
 
 FLIGHTS = ((0.6, 3.4), (4.6, 5.7))  # m from an end of the lane, between which there are steps
+SLAB = 0.3  # m, half the thickness of the boxes that slopes are made of
 
 
 def stairs(difficulty: float, rise: float, random: Generator) -> Iterator[Box]:
@@ -19,8 +20,8 @@ def stairs(difficulty: float, rise: float, random: Generator) -> Iterator[Box]:
 
 
 def flights(difficulty: float, rise: float, random: Generator, treads: list[float]) -> Iterator[Box]:
-    """A hill of stairs, with a landing at each start. `treads` is their range, in heights of the hardest step."""
-    shortest, longest = np.multiply(treads, rise / difficulty)
+    """A hill of stairs, with a landing at each start. `treads` is the range of their depths, in m."""
+    shortest, longest = treads
     steps = []  # where each begins, from either end of the lane
     for first, last in FLIGHTS:
         both = random.uniform(shortest, longest, 2)
@@ -32,13 +33,24 @@ def flights(difficulty: float, rise: float, random: Generator, treads: list[floa
 
 def slopes(difficulty: float, rise: float, random: Generator, steepest: float) -> Iterator[Box]:
     """Two ridges, each 2.5 m up and 2.5 m down, at up to `steepest` rad."""
-    angle, half, thickness = difficulty * steepest, 1.25, 0.3
     for x in (3.0, 9.0):
-        for side in (-1, 1):
-            # The top face runs from the floor to the ridge line.
-            middle = x + side * (half * np.cos(angle) - thickness * np.sin(angle))
-            z = half * np.sin(angle) - thickness * np.cos(angle)
-            yield Box((middle, 0.0, z), (half, WIDTH / 2, thickness), pitch=side * angle)
+        yield from _ridge(x, difficulty * steepest, flank=2.5)
+
+
+def ridges(difficulty: float, rise: float, random: Generator, steepest: float) -> Iterator[Box]:
+    """Short ridges that cross the lane and one another at an angle, so that the ground also slopes sideways."""
+    for index, x in enumerate(np.linspace(1.4, LENGTH - 1.4, 6)):
+        yaw = (-1) ** index * random.uniform(0.3, 0.8)
+        yield from _ridge(x, difficulty * steepest, random.uniform(0.7, 1.1), yaw)
+
+
+def _ridge(x: float, angle: float, flank: float, yaw: float = 0.0) -> Iterator[Box]:
+    """Two slabs, whose top faces run for `flank` m from the floor to a crest that passes over `x`."""
+    out = flank / 2 * np.cos(angle) - SLAB * np.sin(angle)
+    z = flank / 2 * np.sin(angle) - SLAB * np.cos(angle)
+    for side in (-1, 1):
+        centre = x + side * out * np.cos(yaw), side * out * np.sin(yaw), z
+        yield Box(centre, (flank / 2, WIDTH / 2, SLAB), side * angle, yaw)
 
 
 def obstacles(difficulty: float, rise: float, random: Generator) -> Iterator[Box]:
