@@ -35,6 +35,7 @@ PLAIN = ("network.mirror=false", "network.stride=0")
 KINEMATIC = ("network.stride=1", *(f"stride.{key}={value}" for key, value in asdict(Stride()).items()))
 SEARCHED = ("ppo.envs=256", "ppo.std=0.8", "ppo.entropy=0.005")  # the best of search.py, for both
 GPU_ENVS = 4096  # what mjlab and Isaac Lab train with
+MJLAB = "mjlab==1.6.0 mjviser==0.0.14"  # a later viewer installs a second MuJoCo over the one that mjlab pins
 MJLAB_INPUTS = "[base_ang_vel,projected_gravity,joint_pos_rel,joint_vel_rel,last_action,velocity_commands]"
 
 
@@ -51,7 +52,7 @@ PEERS = {
     "rsl-tuned": Peer("rsl", PLAIN),
     "rsl-searched": Peer("rsl", (*PLAIN, *SEARCHED)),
     "rsl-warp": Peer("rsl", (*PLAIN, "physics.engine=warp")),
-    "mjlab": Peer("on_mjlab", (*PLAIN, "method=ppo", f"network.inputs={MJLAB_INPUTS}"), "mjlab==1.6.0"),
+    "mjlab": Peer("on_mjlab", (*PLAIN, "method=ppo", f"network.inputs={MJLAB_INPUTS}"), MJLAB),
     "mjbatch": Peer("on_mjbatch", KINEMATIC, "mjbatch==0.1.4"),
     "mjbatch-searched": Peer("on_mjbatch", (*KINEMATIC, *SEARCHED), "mjbatch==0.1.4"),
     "mjbatch-stride": Peer("on_mjbatch", (), "mjbatch==0.1.4"),
@@ -71,7 +72,7 @@ def warm(name: str, folder: Path) -> None:
     if peer.package:
         uv, python = str(Path(sys.executable).with_name("uv")), _python(peer)
         run([uv, "venv", "--allow-existing", "--python", sys.executable, str(python.parents[1])], log)
-        run([uv, "pip", "install", "--python", str(python), peer.package, *pins], log)
+        run([uv, "pip", "install", "--python", str(python), *peer.package.split(), *pins], log)
     command, _ = prepare(name, log.with_suffix(""), 0)
     with closing(watch(command, log, log.with_suffix("") / SNAPSHOT, math.inf)) as ages:
         next(ages)

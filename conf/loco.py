@@ -293,14 +293,17 @@ class TrainLoco(Training):
         preset = read_yaml(CONF / "presets" / f"{body}{'-paper' * (self.preset == 'paper')}.yaml")
         rough = preset.pop("rough", {})
         if (self.terrain or robot.terrain) == "rough":
-            preset = cast(dict[str, Any], OmegaConf.to_container(OmegaConf.merge(*map(self.expand, (preset, rough)))))
+            preset = self._overlaid(preset, rough)
+        cpu_envs, gpu = preset["ppo"]["envs"], preset.pop("gpu", {})
+        if self.preset == "gpu":
+            preset = self._overlaid(preset, gpu)
         tuned_on = load_robot(preset.pop("tuned_on"))
         if not robot.is_tuned_like(tuned_on):
             _rescale(preset, robot.height / tuned_on.height)
             _retime(preset, robot.period)
         if self.has_rs:
             preset["method"] = "rsr"
-        sized = self.sized_for_gpu(preset["ppo"], preset.pop("gpu_envs", 0))
+        sized = self.sized_for_gpu(preset["ppo"] | {"envs": cpu_envs}, preset["ppo"]["envs"])
         return [preset, sized, {"terrain": robot.terrain, "rs": robot.rs}]
 
     def warm_start(self) -> Layer:
@@ -370,6 +373,9 @@ class TrainLoco(Training):
         frames, networks = len(self.network.taps) or self.network.history, (self.network.actor, self.network.critic)
         hidden = 8 * sum(map(sum, networks)) // self.ppo.minibatches  # bytes a sample: values and their gradients
         return super().bytes_needed() + self.ppo.envs * (ENV_BYTES + self.ppo.rollout * (frames * FRAME_BYTES + hidden))
+
+    def _overlaid(self, *layers: Layer) -> dict[str, Any]:
+        return cast(dict[str, Any], OmegaConf.to_container(OmegaConf.merge(*map(self.expand, layers))))
 
     def _check_terms(self) -> None:
         for group in ("rewards", "observations", "terrains"):

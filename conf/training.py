@@ -188,8 +188,8 @@ class Training(Settings):
 
     @property
     def is_self_contained(self) -> bool:
-        """Whether only Sinew's code runs, and in one process on the CPU."""
-        return not (self.references() or self.uses_ray or self.gpus)
+        """Whether only Sinew's code runs, and in one process."""
+        return not (self.references() or self.uses_ray)
 
     def worker_seed(self, rank: int, steps: int = 0) -> int:
         """Differs between workers, and between the stretches of a run that is resumed after `steps`."""

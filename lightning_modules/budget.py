@@ -59,7 +59,8 @@ def log_iteration(module: LightningModule, metrics: Mapping[str, Any]) -> None:
     """An epoch is one iteration. Logged as the epoch's, metrics are not thinned by the Trainer's log_every_n_steps."""
     # As a step's they cost less, and come before the epoch's checkpoint.
     as_step = module.trainer.log_every_n_steps == 1  # type: ignore[attr-defined]
-    module.log_dict(metrics, on_step=as_step, on_epoch=not as_step, batch_size=1)
+    on_host = {key: torch.as_tensor(value) for key, value in metrics.items()}  # Lightning would send each to the GPU
+    module.log_dict(on_host, on_step=as_step, on_epoch=not as_step, batch_size=1)
 
 
 def _trainers_progress(trainer: Trainer, epochs: int) -> float:

@@ -1,6 +1,6 @@
 # Ours: the shortest time to a good trot.
 tuned_on: go2
-gpu_envs: 2048  # in place of ppo.envs, with preset=gpu
+gpu: {ppo: {envs: 2048}}  # laid over the rest with preset=gpu
 ppo: {envs: 512, rollout: 12, iterations: 160, epochs: 4, minibatches: 4, gamma: 0.96, lam: 0.93, entropy: 0.002,
       std: 0.4, lr: 4.0e-4, critic_lr: 1.0e-3, kl: 0.03, kl_final: 0.005, bfloat16: true}
 physics: {dt: 0.007, fall_every: 5, min_height: 0.35}
@@ -40,7 +40,7 @@ network: {privileged: [base_height, mean_error, friction, foot_contact], history
 
 # Laid over the above with terrain=rough: stairs, blocks and slopes, and twice the speed on the flat.
 rough:
-  gpu_envs: 4096
+  gpu: {ppo: {envs: 4096, iterations: 1200, minibatches: 8}}
   ppo: {envs: 768, rollout: 16, iterations: 2300, minibatches: 6, gamma: 0.98, entropy: 0.004, std: 0.45, std_final: 0.22,
         kl: 0.03, kl_final: 0.007}
   physics: {dt: 0.005, collide: limbs, episode: 10, max_tilt: 1.2}
