@@ -25,6 +25,7 @@ rewards:
   tilt: {func: sinew.tasks.mdp.rewards:tilt}
   roll: {func: sinew.tasks.mdp.rewards:roll}
   height: {func: sinew.tasks.mdp.rewards:height}
+  crouch: {func: sinew.tasks.mdp.rewards:crouch, params: {share: 0.72}}
   angular_momentum: {func: sinew.tasks.mdp.rewards:angular_momentum}
   posture: {func: sinew.tasks.mdp.rewards:posture}
   splay: {func: sinew.tasks.mdp.rewards:splay}

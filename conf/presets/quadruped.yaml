@@ -25,6 +25,7 @@ rewards:
   roll_pitch_rate: -0.05
   tilt: -8.0
   height: -40.0
+  crouch: -80.0
   splay: -0.4
   stand_still: -0.5
   joint_limits: -5.0
@@ -67,7 +68,8 @@ rough:
     levels: 10
     pace: [0.32, 0.52]
     travel: {thigh: [-1.5, 0.6]}
-    on_uneven: {contact_match: 0.35, foot_over: 0.25, vertical_speed: 0.85, roll_pitch_rate: 0.65, tilt: 0.96, height: 0.85, stand_still: 0.8, action_rate: 0.5}
+    on_uneven: {contact_match: 0.35, foot_over: 0.25, vertical_speed: 0.85, roll_pitch_rate: 0.65, tilt: 0.96, height: 0.85,
+                crouch: 0.85, stand_still: 0.8, action_rate: 0.5}
     off_balance: {foot_over: 1.0, roll_pitch_rate: 0.8}
   network: {privileged: [base_height, mean_error, friction, foot_contact, terrain_level], history: 20, taps: [0, 1, 2, 3, 5, 8, 12, 19],
             explicit: 3.0, encoder: [160, 96], latent: 24, actor: [256, 128], critic: [256, 128]}

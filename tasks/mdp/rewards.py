@@ -160,6 +160,11 @@ def height(env: "VelocityEnv") -> Tensor:
     return (env.state.base_height[:, 0] - (env.cfg.robot.height + env.command.cfg.gait.rise)) ** 2
 
 
+def crouch(env: "VelocityEnv", share: float) -> Tensor:
+    """Metres by which the base is under this share of its height. Without it, a shoved robot drops onto its chin."""
+    return (share * env.cfg.robot.height - env.state.base_height[:, 0]).clamp(min=0)
+
+
 def angular_momentum(env: "VelocityEnv") -> Tensor:
     """Squared, of the whole robot about its centre of mass."""
     data = env.scene["robot"].data
