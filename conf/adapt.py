@@ -41,6 +41,12 @@ class Box:
     acceleration: float = bounded(2.5, 0.5)  # m/s^2 and rad/s^2, of the command; sudden reversals topple a shod robot
     leg: float = bounded(1.5, 1.0)  # s, the longest walk towards one waypoint
 
+    def check(self) -> None:
+        if self.slowest > self.fastest:
+            raise UserError("box.slowest is more than box.fastest.")
+        if 2 * self.margin > min(self.half_length, self.half_width):
+            raise UserError("box.margin leaves no room to walk: it may be half of box.half_width or box.half_length.")
+
 
 @dataclass
 class Regression:
@@ -125,10 +131,7 @@ class Adapt(Training, Connection):
             raise UserError("adapt drives one robot from one CPU process. Leave out gpus=, workers= and ppo.envs=.")
         if self.on_hardware and os.environ.get("RAY_ADDRESS"):
             raise UserError(f"source={self.source} runs on the machine that is wired to the robot. Unset RAY_ADDRESS.")
-        if self.box.slowest > self.box.fastest:
-            raise UserError("box.slowest is more than box.fastest.")
-        if 2 * self.box.margin > min(self.box.half_length, self.box.half_width):
-            raise UserError("box.margin leaves no room to walk: it may be half of box.half_width or box.half_length.")
+        self.box.check()
         if self.shoes.settle + 0.5 > self.box.leg:
             raise UserError("shoes.settle must leave 0.5 s of box.leg to measure.")
         if self.shoe.lower() != "none":

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from sinew.conf.connection import Connection
 from sinew.conf.errors import UserError, nearest
+from sinew.conf.robot import hidden_number
 from sinew.conf.settings import Settings, bounded, choice
 
 COURSES = ("stairs", "stairs_10cm", "stairs_15cm", "obstacle", "slope", "soft_slope")
@@ -12,17 +13,16 @@ CONDITIONS = ("payload", "delay", "friction", "rs")  # the keys that change the 
 
 
 @dataclass
-class Choice(Settings):
-    """Which policy, on which simulated robot."""
+class Simulated(Settings):
+    """Which simulated robot."""
 
-    run: str | None = None  # a RUN or a folder in Unitree's layout; the default is the shipped policy
     robot: str | None = None  # the default is the run's
-    plant: str | None = choice(None, "nominal", "tendon")  # the default is the robot's
+    plant: str | None = None  # nominal, tendon, or hidden and a number, such as hidden3; the default is the robot's
     shoe: str | None = None  # the default is the one that the run was adapted to; none is barefoot
     payload: float | None = bounded(None, 0, 1000)  # kg, on the robot's back
     delay: float | None = bounded(None, 0, 0.5)  # s, added to every target's
     friction: float | None = bounded(None, 0.01, 10)  # between the robot and the ground
-    rs: str | None = None  # an RS run, whose motors replace the plant's
+    rs: str | None = None  # an RS run, whose motors and load replace the plant's
     out: str | None = None
 
     def given_keys(self, *keys: str) -> list[str]:
@@ -31,8 +31,20 @@ class Choice(Settings):
 
     def check(self) -> None:
         super().check()
-        if self.rs and self.plant == "tendon":
-            raise UserError("rs= and plant=tendon each describe the robot's motors. Give one of them.")
+        hidden_number(self.plant)
+        if self.rs and self.rs.lower() != "none" and self.plant not in (None, "nominal"):
+            raise UserError(f"rs= and plant={self.plant} each describe the robot's motors. Give one of them.")
+
+    def refuse_on_hardware(self, source: str, *more: str) -> None:
+        if keys := self.given_keys(*more, "plant", *CONDITIONS):
+            raise UserError(f"{' and '.join(keys)} would describe a simulation, and source={source} is none.")
+
+
+@dataclass
+class Choice(Simulated):
+    """Which policy, on which simulated robot."""
+
+    run: str | None = None  # a RUN or a folder in Unitree's layout; the default is the shipped policy
 
 
 @dataclass
@@ -67,5 +79,5 @@ class Play(Choice, Connection):
         super().check()
         if len(self.command) not in (0, 3):
             raise UserError(f"command= takes three numbers, such as [0.5,0,0], not {self.command}.")
-        if self.on_hardware and (keys := self.given_keys("course", "plant", *CONDITIONS)):
-            raise UserError(f"{' and '.join(keys)} would describe a simulation, and source={self.source} is none.")
+        if self.on_hardware:
+            self.refuse_on_hardware(self.source, "course")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -10,6 +11,7 @@ from omegaconf import OmegaConf
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.files import CONF, read_yaml
 from sinew.conf.robot import Robot, load_robot
+from sinew.conf.runs import FOR_TRAINING, find_run
 from sinew.conf.settings import Layer, bounded, choice, flatten, items, pair
 from sinew.conf.terms import ObservationTerm, WeightedTerm, built_in, check_terms, compact, declared
 from sinew.conf.training import Training
@@ -90,6 +92,10 @@ class Stride:
     trail: float = bounded(0.0, -1, 1)  # s; the feet stand this much of the command's travel behind the hips
     feet: list[float] = items(0.0, 0.0, 0.0, low=-1, high=1)  # forward, outward and up while it walks, in its heights
     apart: float = bounded(0.0, -1, 1)  # outward at all times, in its heights
+    # What the robot has beyond its model and the least that `randomise` draws. A walking fit of train-rs sets these.
+    delay: float = bounded(0.0, 0, LONGEST_DELAY)  # s
+    load: float = bounded(0.0, -1000, 1000)  # kg
+    forward: float = bounded(0.0, -1, 1)  # m by which that load moves its centre of mass
 
 
 @dataclass
@@ -304,14 +310,23 @@ class TrainLoco(Training):
         if self.has_rs:
             preset["method"] = "rsr"
         sized = self.sized_for_gpu(preset["ppo"] | {"envs": cpu_envs}, preset["ppo"]["envs"])
-        return [preset, sized, {"terrain": robot.terrain, "rs": robot.rs}]
+        return [preset, sized, {"terrain": robot.terrain, "rs": robot.rs}, self._suiting_rs(self.rs or robot.rs)]
+
+    def _suiting_rs(self, rs: str | None) -> Layer:
+        """The starting stride and the narrower randomisation that a fit to walking logs gives."""
+        if self.method not in ("rsr", "eiwm") or self.preset == "paper" or not rs or rs.lower() == "none":
+            return {}
+        with suppress(UserError):  # the command says what is wrong with it
+            if (path := find_run(rs) / FOR_TRAINING).is_file():
+                return read_yaml(path)
+        return {}
 
     def warm_start(self) -> Layer:
         """A policy that walks skips the curricula that teach it to."""
         layer: dict[str, Any] = {"ppo": {"warmup": WARMUP}}
         if not self.task:
             layer |= {"shaping": {"ramp": 0}, "commands": {"start": 1.0, "grow_at": None}}
-        return layer | ({"method": "rsr"} if self.has_rs and self.method == "eiwm" else {})
+        return layer | self._suiting_rs(self.rs) | ({"method": "rsr"} if self.has_rs and self.method == "eiwm" else {})
 
     @property
     def has_rs(self) -> bool:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sinew.conf.adapt import Box
 from sinew.conf.connection import Connection
 from sinew.conf.errors import UserError
+from sinew.conf.evaluate import Simulated
 from sinew.conf.settings import Layer, bounded, choice
 from sinew.conf.training import Training
 
@@ -64,9 +66,22 @@ class TrainRs(Training):
 
 
 @dataclass
-class Collect(Connection):
-    robot: str | None = None  # x02, or the robot that source= names
-    seconds: float = bounded(240.0, 2, 3600)  # of motion
+class Collect(Simulated, Connection):
+    robot: str | None = None  # x02, or the robot that source= or policy= names
+    policy: str | None = None  # a RUN that walks the robot on the floor; without one, it hangs and is shaken
+    seconds: float | None = bounded(None, 2, 3600)  # of motion: 240 hanging, and 60 walking
     speed: float | None = bounded(None, 0.01, 1)  # top target speed over each joint's limit: 0.68, or 0.2 on hardware
+    box: Box = field(default_factory=lambda: Box(turn=1.0))  # that it walks in
     seed: int = bounded(0, 0)
-    out: str | None = None
+
+    def unused(self) -> dict[str, str]:
+        if self.policy:
+            return super().unused() | {"speed": "a robot that walks takes its speeds from box.*"}
+        walking = "box", "shoe", "payload", "friction"
+        return super().unused() | dict.fromkeys(walking, "without policy= the robot hangs")
+
+    def check(self) -> None:
+        super().check()
+        self.box.check()
+        if self.on_hardware:
+            self.refuse_on_hardware(self.source)

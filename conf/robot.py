@@ -1,5 +1,6 @@
 """A robot is data: one MJCF, and one YAML that this module reads."""
 
+import re
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -124,6 +125,15 @@ def load_robot(name: str) -> Robot:
     except UserError as error:
         raise UserError(f"In {path}: {error}") from None
     return robot
+
+
+def hidden_number(plant: str | None) -> int | None:
+    """The 3 of plant=hidden3, or None for another plant. Refuses a name that is no plant's."""
+    if match := re.fullmatch(r"hidden(\d{1,9})", plant or ""):
+        return int(match[1])
+    if plant not in (None, "nominal", "tendon"):
+        raise UserError(f"'plant' is nominal, tendon, or hidden and a number, such as hidden3, not '{plant}'.")
+    return None
 
 
 def link_owner(source: str, robot: Robot) -> Robot:

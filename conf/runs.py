@@ -13,6 +13,7 @@ from sinew.conf.robot import Robot, load_robot
 
 SHIPPED = CONF / "shipped"
 CONFIG = "config.yaml"
+FOR_TRAINING = Path("train-loco.yaml")  # in a run of train-rs: the settings that suit the robot that it found
 CHECKPOINT = Path("checkpoints/last.ckpt")
 SUMMARY = "summary.json"
 METRICS = "metrics.csv"

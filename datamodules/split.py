@@ -1,4 +1,4 @@
-"""Cuts joint logs into windows, and sets stretches of time aside for model selection and for the final metrics."""
+"""Cuts logs of hanging into windows, and sets stretches of time aside for model selection and for the final metrics."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -43,7 +43,11 @@ class Split:
         with np.load(path) as saved:
             if saved["version"] != VERSION:
                 raise UserError(f"{path} was written by another release of Sinew. Start a new run.")
-            return cls(*(Windows(*(saved[f"{s.name}/{k.name}"] for k in fields(Windows))) for s in fields(cls)))
+            sides = []
+            for side in (f"{side.name}/" for side in fields(cls)):
+                arrays = {key.removeprefix(side): saved[key] for key in saved if key.startswith(side)}
+                sides.append(Windows(**{"base": np.empty((len(arrays["speed"]), 0))} | arrays))  # older files lack it
+            return cls(*sides)
 
 
 def cut(logs: Sequence[JointLog]) -> Windows:
@@ -53,9 +57,6 @@ def cut(logs: Sequence[JointLog]) -> Windows:
 
 def split(logs: Sequence[JointLog], test_logs: Sequence[JointLog] = ()) -> Split:
     """Deal whole stretches, slow and fast. Logs that repeat an excitation give the same part of it to each side."""
-    for log in test_logs:
-        if any(np.array_equal(log.position, other.position) for other in logs):
-            raise UserError(f"test_logs= has {log.source}, which is also in logs=. Leave it out of one of them.")
     windows, slots = _cut(logs, _clock(logs))
     distinct, slots = np.unique(slots, return_inverse=True)
     if len(distinct) * SECONDS < MIN_SECONDS:
@@ -64,14 +65,14 @@ def split(logs: Sequence[JointLog], test_logs: Sequence[JointLog] = ()) -> Split
             f"others. Record at least {MIN_SECONDS} s, and better a minute: sinew collect"
         )
     stretches = slots // (STRETCH if len(distinct) >= 8 * STRETCH else 1)
-    tested = np.zeros(len(windows), bool) if test_logs else _deal(stretches, windows.speed, TEST_SHARE)
+    tested = np.zeros(len(windows), bool) if test_logs else deal(stretches, windows.speed, TEST_SHARE)
     rest = windows[~tested]
-    validated = _deal(slots[~tested], rest.speed, VALIDATION_SHARE)
+    validated = deal(slots[~tested], rest.speed, VALIDATION_SHARE)
     test = cut(test_logs) if test_logs else windows[tested]
     return Split(rest[~validated].spread(MAX_TRAIN), rest[validated].spread(MAX_VALIDATION), test)
 
 
-def _deal(stretches: np.ndarray, speeds: np.ndarray, share: float) -> np.ndarray:
+def deal(stretches: np.ndarray, speeds: np.ndarray, share: float) -> np.ndarray:
     """A mask of the windows in an even number of stretches, evenly spaced from the slowest to the fastest."""
     stretches = np.unique(stretches, return_inverse=True)[1]
     order = np.argsort(np.bincount(stretches, speeds) / np.bincount(stretches), kind="stable")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -13,62 +14,63 @@ from lightning import LightningDataModule
 
 from sinew.conf.checkpoints import FORMAT, load_checkpoint
 from sinew.conf.errors import UserError
-from sinew.conf.files import atomic, save_tensors
+from sinew.conf.files import atomic, save_tensors, write_yaml
 from sinew.conf.refine import TrainRs
 from sinew.conf.robot import Robot
-from sinew.conf.runs import CHECKPOINT, run_robot
-from sinew.datamodules.split import Split, split
+from sinew.conf.runs import CHECKPOINT, FOR_TRAINING, run_robot
+from sinew.datamodules.evidence import Evidence
 from sinew.launchers.commands.collect import simulate
 from sinew.launchers.fit import open_run
 from sinew.launchers.reports.rs import doubts, score, write_mjcf
 from sinew.launchers.worker import Worker
 from sinew.lightning_modules.refine.module import Refine
 from sinew.lightning_modules.refine.regression import regress
-from sinew.tasks.rs.calibrate import Parameter, calibrate
+from sinew.tasks.rs.calibrate import calibrate
+from sinew.tasks.rs.estimate import Estimate, Parameter
 from sinew.tasks.rs.log import JointLog
 from sinew.tasks.rs.model import FILE, REFUSED, START, RsModel
 from sinew.tasks.rs.policy import PaperMultiplier
+from sinew.tasks.rs.recipe import for_training
 from sinew.tasks.rs.reference import Replay
 from sinew.tasks.rs.verdict import implausible, unexplained
-from sinew.tasks.rs.windows import rms
 
 # Beside START in the run's folder: all that a worker or a resumed run needs, whatever becomes of the logs.
-WINDOWS = Path("rs/windows.npz")
 CALIBRATED = Path("rs/calibrated.pt")
 PARAMETERS = Path("rs/parameters.json")
 PAPER_PERIOD = 0.01  # s
 
 
 def run_stages(
-    settings: TrainRs, replay: Replay, data: Split | None, test_logs: Sequence[JointLog], initial: RsModel | None
+    settings: TrainRs, replay: Replay, data: Evidence | None, test_logs: Sequence[JointLog], initial: RsModel | None
 ) -> None:
     """Without `data`, a fresh run collects from the simulated plant, and a resumed one has its own."""
     robot = replay.robot
 
     def save_inputs(folder: Path) -> None:
-        (data or split(simulate(robot, settings.seed, folder / "logs"), test_logs)).save(folder / WINDOWS)
+        (data or Evidence.of(simulate(robot, settings.seed, folder / "logs"), robot, test_logs)).save(folder)
         if initial:
             initial.save(folder / START)
 
     with open_run(settings, robot, save_inputs) as run:
-        folder, windows = run.folder, Split.load(run.folder / WINDOWS)
+        folder, evidence = run.folder, Evidence.load(run.folder, robot)
+        tests = [split.test for split in evidence.splits]
         if not (folder / START).is_file():
-            _fit_start(settings, replay, windows, folder)
+            _fit_start(settings, replay, evidence, folder)
         rs, metrics = RsModel.load(folder / START), {}
         if rs.policy is None:
             checkpoint = load_checkpoint(folder / CHECKPOINT)
             run.steps, run.seconds = checkpoint["steps"], checkpoint["seconds"]
         else:
-            metrics["rmse/before_ppo"] = rms(replay.error(windows.test, rs))
+            metrics["rmse/before_ppo"] = replay.rmse(tests[:1], rs)
             rs.take_best(run.fit(build)["state_dict"])
             plain = replace(rs, policy=None)
-            gains = rms(replay.error(windows.test, plain)) - rms(replay.error(windows.test, rs))
+            gains = replay.rmse(tests, plain) - replay.rmse(tests, rs)
             if settings.method == "rs" and gains < 0:
                 print("On the held-out windows the policy does worse than calibration alone, so it is left out.")
                 rs = plain
         rows = json.loads((folder / PARAMETERS).read_text()) if (folder / PARAMETERS).is_file() else []
         parameters = [Parameter(**row) for row in rows]
-        metrics |= score(replay, rs, windows.test, folder, _origin(settings), parameters)
+        metrics |= _of_the_base(parameters) | score(replay, rs, tests, folder, _origin(settings), parameters, evidence)
         if settings.method != "paper":  # a baseline, which leaves most of the error on sound logs too
             _judge(metrics, parameters, robot, folder)
         rs.save(folder / FILE)
@@ -84,44 +86,55 @@ def build(settings: TrainRs, worker: Worker) -> Iterator[tuple[Refine, Lightning
     from sinew.datamodules.replay import ReplayDataModule  # only workers need Isaac Lab
 
     robot, rs = run_robot(worker.folder), RsModel.load(worker.folder / START)
-    data = ReplayDataModule(settings, robot, rs, Split.load(worker.folder / WINDOWS), worker.device, worker.seed)
+    data = ReplayDataModule(settings, robot, rs, Evidence.load(worker.folder, robot).splits, worker.device, worker.seed)
     module = Refine(settings, len(rs.joints), int(data.env.single_observation_space["critic"].shape[0]))
     assert rs.policy is not None
     module.actor.load_state_dict(rs.policy.state_dict())
     yield module, data
 
 
-def _fit_start(settings: TrainRs, replay: Replay, data: Split, folder: Path) -> None:
+def _fit_start(settings: TrainRs, replay: Replay, data: Evidence, folder: Path) -> None:
     """Everything before PPO."""
     started, robot = time.monotonic(), replay.robot
-    print(f"Windows of 1 s: {len(data.train)} to fit, {len(data.validation)} to choose by, {len(data.test)} to test.")
+    for split in data.splits:
+        counts = f"{len(split.train)} to fit, {len(split.validation)} to choose by, {len(split.test)} to test"
+        print(f"Windows of {split.test.seconds:g} s, {'walking' if split.test.walking else 'hanging'}: {counts}.")
+    train, validation = [split.train for split in data.splits], [split.validation for split in data.splits]
     torch.manual_seed(settings.seed)
     if settings.method == "paper":
         policy = PaperMultiplier(len(robot.joints))
-        policy.standardise(torch.from_numpy(data.train.start))
+        policy.standardise(torch.from_numpy(np.concatenate([windows.start for windows in train])))
         replace(RsModel.nominal(robot), period=PAPER_PERIOD, policy=policy).save(folder / START)
         return
     rs = _calibrated(replay, data, folder)
     if settings.method == "rs":
         print("Starting the policy by regression on what is left.", flush=True)
-        rs.policy = regress(replay, rs, data.train, data.validation, settings.rounds)
+        rs.policy = regress(replay, rs, train, validation, settings.rounds)
     else:  # nothing follows, so this is the run's whole state
         state = {
             key: torch.tensor(np.asarray(getattr(rs, key))) for key in ("armature", "damping", "friction", "delay")
         }
-        counts = {"steps": replay.steps, "seconds": time.monotonic() - started}
-        save_tensors(folder / CHECKPOINT, {"format": FORMAT, "state_dict": state, **counts})
+        spent = {"steps": replay.steps, "seconds": time.monotonic() - started}
+        save_tensors(folder / CHECKPOINT, {"format": FORMAT, "state_dict": state, **spent})
     rs.save(folder / START)
 
 
-def _calibrated(replay: Replay, data: Split, folder: Path) -> RsModel:
+def _calibrated(replay: Replay, data: Evidence, folder: Path) -> RsModel:
     if not (folder / CALIBRATED).is_file():
-        print("Calibrating armature, damping, friction and delay.", flush=True)
-        rs, parameters = calibrate(replay, data.train)
+        print(f"Calibrating {'load, ' * bool(data.walked)}armature, damping, friction and delay.", flush=True)
+        estimates = [data.walked] if data.walked else []
+        estimates += [calibrate(replay, data.hanging.train)] if data.hanging else []
+        estimate = reduce(Estimate.combined, estimates)
         with atomic(folder / PARAMETERS) as path:
-            path.write_text(json.dumps([asdict(row) for row in parameters], indent=2))
-        rs.save(folder / CALIBRATED)
+            path.write_text(json.dumps([asdict(row) for row in estimate.parameters], indent=2))
+        if estimate.has_load:
+            write_yaml(folder / FOR_TRAINING, for_training(estimate))
+        estimate.model.save(folder / CALIBRATED)
     return RsModel.load(folder / CALIBRATED)
+
+
+def _of_the_base(parameters: Sequence[Parameter]) -> dict[str, float]:
+    return {f"fit/{row.name}": row.value for row in parameters if row.joint in ("base", "all")}
 
 
 def _judge(metrics: Mapping[str, float], parameters: Sequence[Parameter], robot: Robot, folder: Path) -> None:
@@ -132,8 +145,8 @@ def _judge(metrics: Mapping[str, float], parameters: Sequence[Parameter], robot:
     with atomic(folder / REFUSED) as path:
         path.write_text(fault, encoding="utf-8")
     raise UserError(
-        f"The fit is not a true model, so none is saved: {fault}. Check that the base was held still, that the feet "
-        f"touched nothing, and the gains and the clocks. The traces are in {folder / 'report' / 'index.html'}"
+        f"The fit is not a true model, so none is saved: {fault}. Check the gains and the clocks, and that a robot "
+        f"that hung was held still with its feet clear. The traces are in {folder / 'report' / 'index.html'}"
     )
 
 

@@ -1,16 +1,19 @@
 """The policy, the robot and the conditions that the keys of `eval` and `play` name."""
 
-from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from sinew.conf.errors import UserError
-from sinew.conf.evaluate import Choice
-from sinew.conf.robot import load_robot
+from sinew.conf.evaluate import Choice, Simulated
+from sinew.conf.robot import Robot, load_robot
 from sinew.conf.runs import run_robot
 from sinew.launchers.policies import find_policy, locate
 from sinew.tasks.evaluation.trial import Subject
 from sinew.tasks.robots.conditions import Delay, Friction, Payload
 from sinew.tasks.robots.model import Edit
 from sinew.tasks.robots.shoes import shoe_edit
+
+if TYPE_CHECKING:
+    from sinew.tasks.rs.model import RsModel
 
 
 def default_run(settings: Choice) -> str:
@@ -19,7 +22,7 @@ def default_run(settings: Choice) -> str:
     return name
 
 
-def find_subject(run: str, settings: Choice) -> Subject:
+def find_subject(run: str, settings: Simulated) -> Subject:
     """A broken export is refused here, before anything is written or moves."""
     folder, config = locate(run)
     if config.get("task"):
@@ -32,16 +35,24 @@ def find_subject(run: str, settings: Choice) -> Subject:
     if shoe and not settings.shoe:
         print(f"{run} wears shoe={shoe}, which it was adapted to; shoe=none takes it off.")
     edits: list[Edit] = [shoe_edit(shoe, robot)] if shoe else []
-    edits += [Payload(robot, settings.payload)] if settings.payload else []
-    edits += [Delay(settings.delay)] if settings.delay else []
-    edits += [Friction(settings.friction)] if settings.friction else []
-    subject = Subject(policy, robot, settings.plant, edits)
-    if settings.rs and settings.rs.lower() != "none":
-        from sinew.tasks.rs.model import load_rs  # imports PyTorch, which a policy does not need
-
-        subject = replace(subject, rs=load_rs(settings.rs, robot))
+    subject = Subject(policy, robot, settings.plant, [*edits, *conditions(settings, robot)], find_rs(settings, robot))
     subject.check()
     return subject
+
+
+def conditions(settings: Simulated, robot: Robot) -> list[Edit]:
+    edits: list[Edit] = [Payload(robot, settings.payload)] if settings.payload else []
+    edits += [Delay(settings.delay)] if settings.delay else []
+    edits += [Friction(settings.friction)] if settings.friction else []
+    return edits
+
+
+def find_rs(settings: Simulated, robot: Robot) -> "RsModel | None":
+    if not settings.rs or settings.rs.lower() == "none":
+        return None
+    from sinew.tasks.rs.model import load_rs  # imports PyTorch, which a policy does not need
+
+    return load_rs(settings.rs, robot)
 
 
 def terrain_of(run: str) -> str | None:

@@ -9,10 +9,11 @@ import numpy as np
 
 from sinew.conf.connection import Connection
 from sinew.conf.errors import UserError
-from sinew.conf.robot import Robot
+from sinew.conf.robot import Robot, hidden_number
 from sinew.tasks.hardware.gate import Act, check_drive, linked_robot, rehearse
 from sinew.tasks.policies.runner import Controller
-from sinew.tasks.robots.driven import DrivenRobot
+from sinew.tasks.robots.driven import DrivenRobot, Log
+from sinew.tasks.robots.hidden import HiddenPlant
 from sinew.tasks.robots.model import Edit
 from sinew.tasks.robots.plant import STEP, Plant
 from sinew.tasks.robots.tendon import TendonPlant
@@ -33,11 +34,13 @@ def open_robot(
     hanging: bool = False,
     seed: int = 0,
     command: Sequence[float] = (),
+    rs: "RsModel | None" = None,
+    log: Log | None = None,
 ) -> Iterator[DrivenRobot]:
     """A robot at its home pose, which can measure all that `controller` needs.
 
-    `edits`, `plant` and `seed` describe a simulated one. A real one moves only once `act`, the policy, has walked on
-    that model, also at `command`. It lies down when the block ends.
+    `edits`, `plant`, `rs` and `seed` describe a simulated one. A real one moves only once `act`, the policy, has walked
+    on that model, also at `command`. It lies down when the block ends. All but Isaac Lab's can keep a `log`.
     """
     check_source(connection, robot, controller)
     if connection.on_hardware:
@@ -48,6 +51,7 @@ def open_robot(
             assert act, "a policy reaches a real robot only after its rehearsal"
             rehearse(real, make_plant(robot, controller, edits=edits, plant=plant), controller, act, command)
         with connect(connection, real, hanging) as linked:
+            linked.log = log
             yield linked
     elif connection.SIMULATORS[connection.source] == "isaaclab" and (plant or robot.plant) == "nominal":
         from sinew.tasks.safebox.isaac_robot import simulate  # Isaac Lab takes seconds to import
@@ -55,7 +59,13 @@ def open_robot(
         with simulate(robot, edits, controller.period if controller else robot.period) as simulated:
             yield simulated
     else:  # only plain MuJoCo has the tendon plant
-        yield make_plant(robot, controller, edits=edits, plant=plant, hanging=hanging, seed=seed)
+        simulation = make_plant(robot, controller, edits=edits, plant=plant, hanging=hanging, seed=seed, rs=rs)
+        if log:
+            from sinew.tasks.robots.logged import LoggedPlant  # imports SciPy
+
+            yield LoggedPlant(simulation, log)
+        else:
+            yield simulation
 
 
 def check_source(connection: Connection, robot: Robot, controller: Controller | None) -> None:
@@ -82,12 +92,14 @@ def make_plant(
     seed: int = 0,
     rs: "RsModel | None" = None,
 ) -> Plant:
-    """The robot in plain MuJoCo: `plant` is nominal or tendon, and by default the robot's own. `rs` replaces either."""
+    """The robot in plain MuJoCo: `plant` is as plant= takes it, and by default the robot's own. `rs` replaces it."""
     dt = controller.period / math.ceil(controller.period / STEP - 1e-9) if controller else STEP
     if rs:
         from sinew.tasks.rs.plant import RefinedPlant  # only this plant needs PyTorch
 
         simulated: Plant = RefinedPlant(robot, rs, edits, fixed_base=hanging, dt=dt)
+    elif (number := hidden_number(plant)) is not None:
+        simulated = HiddenPlant(robot, number, edits, fixed_base=hanging, dt=dt, seed=seed)
     elif (plant or robot.plant) == "tendon":
         simulated = TendonPlant(robot, edits, fixed_base=hanging, dt=dt, seed=seed)
     else:

@@ -28,7 +28,8 @@ HEAD = "uint8[2] head; uint8 level_flag; uint8 frame_reserve; uint32[2] sn; uint
 GO2_TYPES = {
     "LowCmd": f"{HEAD}; MotorCmd[20] motor_cmd",
     "MotorCmd": "uint8 mode; float32 q; float32 dq; float32 tau; float32 kp; float32 kd; uint32[3] reserve",
-    "LowState": f"{HEAD}; float32[13] imu; int8 imu_temperature; MotorState[20] motor_state",
+    "LowState": f"{HEAD}; IMUState imu_state; MotorState[20] motor_state",
+    "IMUState": "float32[4] quaternion; float32[3] gyroscope; float32[3] accelerometer; float32[3] rpy; int8 heat",
     "MotorState": "uint8 mode; float32 q; float32 dq; float32[5] more; int8 temperature; uint32[3] reserve",
 }
 

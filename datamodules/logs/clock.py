@@ -1,11 +1,15 @@
 """Puts a recording on one uniform clock, and cuts it where it has a gap or the PD loop is off or retuned."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sinew.conf.errors import UserError
 from sinew.datamodules.logs.recording import Recording, Signal
+from sinew.tasks.robots.imu import QUAT, continuous
 from sinew.tasks.rs.log import JointLog
 
+SENSED = ("position", "velocity", "imu")  # the rest are commands, which hold until the next
 SHORTEST = 0.2  # s, of a stretch worth keeping, and the longest period of a log
 STATE_GAP = 0.03  # s; a silence is a gap when it outlasts both this and GAP_PERIODS of its stream's own
 COMMAND_GAP = 0.25  # s; longer, since a motor holds its last target
@@ -29,7 +33,7 @@ def tidy(recording: Recording) -> Recording:
         if len(rows):
             untouched = np.array_equal(rows[last], np.arange(len(signal.time)))
             signals[field] = Signal(time[last], signal.values if untouched else signal.values[rows[last]])
-        elif field != "velocity":
+        elif field not in ("velocity", "imu"):
             raise UserError(f"no row has the {field} of every joint.")
     return signals
 
@@ -55,7 +59,7 @@ def stretches(recording: Recording, source: str, kp: np.ndarray | None, kd: np.n
     dt = float(steps[regular if regular.mean() > 0.9 else ~gaps].mean())
     patience = _gap(recording["target"].time, COMMAND_GAP)
     logs = []
-    for start, stop in _runs(gaps, least=3):
+    for start, stop in runs(gaps, least=3):
         logs += _driven(recording, slice(start, stop), dt, patience, source, {"kp": kp, "kd": kd})
     return logs
 
@@ -77,9 +81,7 @@ def _driven(
 
     # The command in force at the middle of a period stands for all of it, which adds no delay on average.
     middle = grid + 0.499 * dt
-    held = {
-        field: _hold(signal, middle) for field, signal in recording.items() if field not in ("position", "velocity")
-    }
+    held = {field: _hold(signal, middle) for field, signal in recording.items() if field not in SENSED}
     target, sent = held["target"], recording["target"].time
     age = middle - sent[np.searchsorted(sent, middle, "right") - 1]
     on = (age >= 0) & (age < patience) & ~loop_off(target)
@@ -100,11 +102,25 @@ def _driven(
         target = target + torque / np.where(kp > 0, kp, np.inf)
 
     cuts = (on[1:] != on[:-1]) | (kp[1:] != kp[:-1]).any(axis=1) | (kd[1:] != kd[:-1]).any(axis=1)
-    return [
-        JointLog(source, round(float(dt), 8), target[a:b], position[a:b], velocity[a:b], kp[a].copy(), kd[a].copy())
-        for a, b in _runs(cuts, least=round(SHORTEST / dt))
-        if on[a]
-    ]
+    imu, sensing = _imu(recording.get("imu"), grid)
+    whole = JointLog(source, round(float(dt), 8), target, position, velocity, kp[0], kd[0], imu, float(grid[0]))
+    logs = []
+    for a, b in runs(cuts | (sensing[1:] != sensing[:-1]), least=round(SHORTEST / dt)):
+        if on[a]:
+            log = replace(whole[a:b], kp=kp[a].copy(), kd=kd[a].copy())
+            logs.append(log if sensing[a] else replace(log, imu=None))
+    return logs
+
+
+def _imu(signal: Signal | None, grid: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
+    """Its values, and the rows that have a sample near enough to go by."""
+    if signal is None:
+        return None, np.zeros(len(grid), bool)
+    values = np.c_[continuous(signal.values[:, QUAT]), signal.values[:, QUAT.stop :]]
+    live = signal.time[values[:, QUAT].any(axis=1)]  # a recorder that has no attitude writes zeros
+    gap = _gap(signal.time, STATE_GAP)
+    near = np.searchsorted(live, grid + gap) > np.searchsorted(live, grid - gap)
+    return _interpolate(Signal(signal.time, values), grid), near
 
 
 def _is_whole_torque(torque: np.ndarray, error: np.ndarray, speed_error: np.ndarray, kp: np.ndarray) -> bool:
@@ -143,7 +159,7 @@ def _gap(time: np.ndarray, least: float) -> float:
     return max(least, GAP_PERIODS * float(np.median(np.diff(time)))) if len(time) > 1 else np.inf
 
 
-def _runs(cuts: np.ndarray, least: int) -> list[tuple[int, int]]:
+def runs(cuts: np.ndarray, least: int) -> list[tuple[int, int]]:
     """The runs of at least `least` rows, where `cuts[i]` parts row i from the next."""
     edges = np.flatnonzero(np.r_[True, cuts, True])
     return [(edges[i], edges[i + 1]) for i in np.flatnonzero(np.diff(edges) >= least)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.robot import Robot
 from sinew.datamodules.logs.recording import NotALog, joint_key
+from sinew.tasks.robots import imu
 
 TIMES = ("time", "__time", "timestamp", "timestamps", "time_s", "stamp", "t", "time_ms", "time_us", "time_ns")
 NAMED = re.compile(r"(?:(.*)/)?([^/]+?) *[/. _] *(target|position|velocity|kp|kd)")
@@ -19,13 +20,16 @@ UNITREE_FIELDS = {
 }
 NUMBERED = re.compile(r"joint_(pos_target|pos|vel)_(\d+)")
 NUMBERED_FIELDS = {"pos_target": "target", "pos": "position", "vel": "velocity"}
+IMU = re.compile(r"(?:(.*)/)?imu *[/. _] *((?:quat|gyro|accel)_[wxyz])(?: *[(\[].*)?")
+UNITREE_IMU = re.compile(r"(.*)imu_state[/.](quaternion|gyroscope|accelerometer)[\[./](\d)\]?")
+UNITREE_IMU_FIELDS = {"quaternion": imu.QUAT, "gyroscope": imu.GYRO, "accelerometer": imu.ACCEL}
 COMMAND_TOPIC = re.compile(r"cmd|command|target|desired|reference|setpoint|goal|(?<![a-z])(des|ref)(?![a-z])")
 
 
 class Column(NamedTuple):
     topic: str
     field: str
-    joint: str  # a joint_key
+    joint: str  # a joint_key, or one of the IMU's names
 
 
 def plain(header: str) -> str:
@@ -41,6 +45,7 @@ def pick_columns(samples: Mapping[str, int], robot: Robot) -> dict[str, list[str
             joints = found[column.field][column.topic]
             if joints.setdefault(column.joint, header) != header:
                 raise UserError(f"'{joints[column.joint]}' and '{header}' are the same column. Remove one.")
+    whole = [columns for columns in found.pop("imu", {}).values() if set(imu.NAMES) <= set(columns)]
     if not found:
         raise NotALog(f"it has no values under names such as '{robot.labels[0]}/position'.")
     for field in ("position", "target"):
@@ -50,7 +55,7 @@ def pick_columns(samples: Mapping[str, int], robot: Robot) -> dict[str, list[str
                 "topic holds targets if its name has cmd, command, target, desired, reference, setpoint or goal in it."
             )
     keys = [joint_key(name) for name in robot.names]
-    picked = {}
+    picked = {"imu": [whole[0][name] for name in imu.NAMES]} if whole else {}
     for field in sorted(found, key=lambda field: field != "position"):
         topics = found[field]
         known = {topic: [joints[key] for key in keys if key in joints] for topic, joints in topics.items()}
@@ -77,6 +82,11 @@ def parse_header(header: str, robot: Robot) -> Column | None:
         motors = robot.motors or robot.names
         in_use = int(match[3]) < len(motors)  # the messages have spare slots
         return Column(match[1], field, joint_key(motors[int(match[3])])) if field and in_use else None
+    if match := IMU.fullmatch(name):
+        return Column(match[1] or "", "imu", match[2])
+    if match := UNITREE_IMU.fullmatch(name):
+        names = imu.NAMES[UNITREE_IMU_FIELDS[match[2]]][int(match[3]) :]
+        return Column(match[1], "imu", names[0]) if names else None
     if match := NUMBERED.fullmatch(name):
         if int(match[2]) >= len(robot.names):
             raise UserError(f"it is another robot's log: it has '{header}', and {robot.name} has fewer joints.")

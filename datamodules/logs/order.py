@@ -35,4 +35,5 @@ def columns_of(names: Sequence[str], robot: Robot) -> list[int]:
 
 
 def reordered(recording: Recording, order: list[int]) -> Recording:
-    return {field: Signal(signal.time, signal.values[:, order]) for field, signal in recording.items()}
+    joints = {field: signal for field, signal in recording.items() if field != "imu"}
+    return recording | {field: Signal(signal.time, signal.values[:, order]) for field, signal in joints.items()}

@@ -10,6 +10,7 @@ from polars.exceptions import PolarsError
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.datamodules.logs import statics
+from sinew.datamodules.logs.activity import Part, sort_out, totals
 from sinew.datamodules.logs.arrays import PICKLE, read_npz, read_pt
 from sinew.datamodules.logs.bags import read_bag, read_compressed_bag
 from sinew.datamodules.logs.checks import Checker
@@ -42,6 +43,13 @@ note = logging.getLogger(__name__).warning
 type GivenGains = dict[str, np.ndarray | None]
 
 
+class Logs(list[JointLog]):
+    """Those that keep their `imu` are of walking, and the others of hanging."""
+
+    def __init__(self) -> None:
+        self.parts: list[Part] = []  # of the recordings that were made on the floor, used or not
+
+
 class NoGains(UserError):
     """A log that does not say what its gains were."""
 
@@ -53,25 +61,29 @@ def read_logs(
     kd: Gains = None,
     tilt: Sequence[float] = (0, 0),
     joint_order: str | None = None,
-) -> list[JointLog]:
+) -> Logs:
     """Every usable stretch under `path`, by file name and time. The other arguments are train-rs's keys."""
     path = Path(path).expanduser()
     if not path.exists():
         raise UserError(f"There is no log at {path}.")
     gains = {"kp": joint_gains("kp", kp, robot), "kd": joint_gains("kd", kd, robot)}
     checker, orders = Checker(robot, tilt), joint_orders(joint_order, robot)
-    logs, all_named = [], True
+    logs, all_named = Logs(), True
     for file in _files(path):
         try:
             recordings = _recordings(file, robot)
             all_named &= recordings[0]["position"].named
-            logs += _read(file, recordings, gains, orders, checker)
+            own = _read(file, recordings, gains, orders, checker)
+            logs += own
+            logs.parts += own.parts
         except UserError as error:
             if file == path or not isinstance(error, NotALog):
                 raise type(error)(f"Cannot use {file}: {error}") from None
             note(f"Skipped {file}: {error}")
     if logs and joint_order and all_named:
         raise UserError(f"joint_order= is for logs without joint names, and {path} has them. Leave it out.")
+    if not logs and logs.parts:
+        raise UserError(f"The robot neither walks nor hangs in {path}: {totals(logs.parts)}.")
     if not logs:
         raise UserError(f"{path} holds no joint logs. Sinew reads {FORMATS}.")
     return logs
@@ -96,31 +108,34 @@ def _is_bag(path: Path) -> bool:
 
 def _read(
     file: Path, recordings: list[Recording], gains: GivenGains, orders: list[list[int]], checker: Checker
-) -> list[JointLog]:
-    logs: list[JointLog] = []
-    seconds = 0.0
+) -> Logs:
+    logs, seconds, driven = Logs(), 0.0, 0.0
     for raw in recordings:
         recording = tidy(raw)
         if not raw["position"].named:
             recording = _likeliest([reordered(recording, order) for order in orders], gains, checker)
         checker.check_angles(recording)
         found = _stretches(recording, str(file), gains, checker.robot)
+        driven += sum(log.seconds for log in found)
+        found, parts = sort_out(found, checker.robot)
         for log in found:
             checker.check_encoders(log)
         if found:
             checker.check_motion(longest := _longest(found))
-            if longest.seconds >= statics.SHORTEST:
+            if longest.seconds >= statics.SHORTEST and longest.imu is None:
                 _check_statics(longest, recording, gains, checker)
         logs += found
+        logs.parts += parts
         seconds += np.ptp(recording["position"].time)
-    kept = sum(log.seconds for log in logs)
-    if not logs:
+    if not driven:
         raise UserError(
             f"it has no {SHORTEST} s in which every joint is driven: it is too short, its gains are zero or keep "
             "changing, its targets say that the motors are off, or targets and positions do not overlap in time."
         )
-    if kept < 0.98 * seconds:
-        note(f"Using {kept:.1f} s of {seconds:.1f} s in {file}; the rest is gaps, or has motors off.")
+    if logs.parts:
+        note(f"{file} has {totals(logs.parts)}. Only walking and hanging are fitted.")
+    if driven < 0.98 * seconds:
+        note(f"Using {driven:.1f} s of {seconds:.1f} s in {file}; the rest is gaps, or has motors off.")
     return logs
 
 
@@ -153,6 +168,8 @@ def _likeliest(readings: list[Recording], gains: GivenGains, checker: Checker) -
     found = [_stretches(reading, "", gains, checker.robot) for reading in possible]
     if len(possible) == 1 or not all(found):
         return possible[0]
+    if "imu" in possible[0] and any(sort_out(logs, checker.robot)[1] for logs in found):
+        raise UserError(f"it has no joint names, and walking does not show their order. {ASK}")
     balances = [checker.statics(_longest(logs)) for logs in found]
     best, other = np.argsort([balance.disagreement for balance in balances])
     if balances[best].disagreement > DECISIVE * balances[other].disagreement:

@@ -15,7 +15,7 @@ class NotALog(UserError):
 
 @dataclass
 class Signal:
-    """One quantity of every joint, in the order of the robot's YAML. NaN marks a row with no sample."""
+    """One quantity of every joint, in the order of the robot's YAML, or the IMU's. NaN marks a row with no sample."""
 
     time: np.ndarray  # s, (N,)
     values: np.ndarray  # (N, J)
@@ -23,7 +23,7 @@ class Signal:
 
 
 type Recording = dict[str, Signal]
-"""`target` and `position`; if recorded, `velocity`, `kp`, `kd` and the feed-forward `target_velocity` and `torque`."""
+"""`target` and `position`; if recorded, `velocity`, `kp`, `kd`, `imu` and the feed-forward `target_velocity`, `torque`."""
 
 
 def on_one_clock(time: np.ndarray, fields: dict[str, np.ndarray], named: bool = True) -> list[Recording]:

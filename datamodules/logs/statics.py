@@ -86,7 +86,8 @@ class Statics:
         if explained and shares.sum() > CARRIED and self.agreement > UPSIDE_DOWN:
             raise UserError(
                 f"the feet were on the ground: the joints' torques carry {shares.sum():.0%} of the robot's weight. "
-                "Record it hanging, with its legs free."
+                "A log of walking needs the IMU too, as imu/quat_w, imu/gyro_x, imu/accel_x and the rest. Without it, "
+                "record the robot hanging, with its legs free."
             )
 
     def check(self) -> None:

@@ -13,6 +13,7 @@ from sinew.conf.adapt import Adapt
 from sinew.conf.files import read_yaml
 from sinew.conf.robot import Robot, load_robot
 from sinew.conf.runs import CHECKPOINT, CONFIG, FROZEN, find_run, named_checkpoint, run_robot
+from sinew.datamodules.logs.write import streaming_log
 from sinew.datamodules.walks import LiveWalks, Walks
 from sinew.launchers.fit import Run, open_run
 from sinew.launchers.policies import export_checkpoint, find_policy
@@ -66,10 +67,12 @@ def build(settings: Adapt, worker: Worker) -> Iterator[tuple[Adaptation, Walks]]
     policy, _ = import_policy(str(worker.folder / FROZEN), robot)
     learner, controller = method_class(settings)(settings, policy, robot), policy.controller(robot)  # type: ignore[call-arg]
     with ExitStack() as stack:
-        edits, act = [shoe_edit(settings.shoe, robot)], None
+        edits, act, log = [shoe_edit(settings.shoe, robot)], None, None
         if settings.on_hardware:
             edits, act = _rehearsal(settings, worker.folder, robot, edits)
-        driven = stack.enter_context(open_robot(settings, robot, controller, act, edits=edits))
+            earlier = len(list(worker.folder.glob("logs/walk*.csv")))
+            log = stack.enter_context(streaming_log(worker.folder / f"logs/walk{earlier + 1}.csv", robot))
+        driven = stack.enter_context(open_robot(settings, robot, controller, act, edits=edits, log=log))
         walk = Walk(driven, controller, settings.box, np.random.default_rng(worker.seed))
         arguments = walk, learner.behave, learner.rollout, settings.budget
         yield learner, stack.enter_context(LiveWalks(*arguments).running()) if driven.real_time else Walks(*arguments)

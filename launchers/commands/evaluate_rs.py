@@ -8,8 +8,8 @@ from sinew.conf.evaluate import Eval
 from sinew.conf.files import read_yaml
 from sinew.conf.robot import load_robot
 from sinew.conf.runs import find_run, run_robot
+from sinew.datamodules.evidence import all_windows
 from sinew.datamodules.logs.read import read_logs
-from sinew.datamodules.split import cut
 from sinew.launchers.commands.collect import simulate
 from sinew.launchers.folder import conclude, new_folder
 from sinew.launchers.reports.rs import score
@@ -26,16 +26,17 @@ def evaluate_rs(settings: Eval) -> None:
     robot = load_robot(settings.robot) if settings.robot else run_robot(find_run(run))
     rs = load_rs(run, robot)
     if settings.logs:
-        windows = cut(read_logs(settings.logs, robot, settings.kp, settings.kd, config["tilt"], settings.joint_order))
+        logs = read_logs(settings.logs, robot, settings.kp, settings.kd, config["tilt"], settings.joint_order)
+        windows = all_windows(logs, robot)
         folder, origin = new_folder(settings.out, "eval"), settings.logs
     elif config["logs"]:
         raise UserError(f"{run} is an RS model. Name the joint logs to score it on, with logs=.")
     else:
         folder, origin = new_folder(settings.out, "eval"), "a new log of the simulated plant"
-        windows = cut(simulate(robot, config["seed"] + 1, folder))
+        windows = all_windows(simulate(robot, config["seed"] + 1, folder), robot)
     replay = Replay(robot, config["tilt"])
     with MlflowRun(folder, {"command": "eval", **asdict(settings)}) as tracked:
-        result = score(replay, rs, windows, folder, f"Scored on every whole second of {origin}.")
+        result = score(replay, rs, windows, folder, f"Scored on the whole windows of {origin}.")
         seconds = time.monotonic() - started
         tracked.finish(result | {"steps": replay.steps, "seconds": seconds, "steps_per_second": replay.steps / seconds})
     conclude(result, folder, "train-loco", f"robot={settings.robot or config['robot']}", f"rs={run}")

@@ -71,8 +71,11 @@ def _drive(settings: Play, subject: Subject, trial: Trial, folder: Path) -> dict
         with suppress(KeyboardInterrupt), ExitStack() as stack:
             closed = stack.enter_context(viewer(shown, keyboard)) if settings.live else Event()
             if settings.on_hardware:
+                from sinew.datamodules.logs.write import streaming_log  # a video should not wait for Polars
+
+                log = stack.enter_context(streaming_log(folder / "logs" / "walk.csv", subject.robot))
                 real = open_robot(
-                    settings, subject.robot, runner, runner.act, edits=subject.edits, command=settings.command
+                    settings, subject.robot, runner, runner.act, edits=subject.edits, command=settings.command, log=log
                 )
                 drive.robot = stack.enter_context(real)
                 drive.robot.reset(pose=runner.home)

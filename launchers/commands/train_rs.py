@@ -10,8 +10,9 @@ from sinew.conf.errors import UserError
 from sinew.conf.refine import TrainRs
 from sinew.conf.robot import Robot, load_robot
 from sinew.conf.runs import find_run, run_robot
+from sinew.datamodules.evidence import Evidence
 from sinew.datamodules.logs.checks import check_moved
-from sinew.datamodules.logs.read import NoGains, read_logs
+from sinew.datamodules.logs.read import Logs, NoGains, read_logs
 from sinew.datamodules.split import Split, split
 from sinew.tasks.rs.calibrate import WINDOWS, calibrate
 from sinew.tasks.rs.log import JointLog
@@ -26,14 +27,17 @@ SAME_FIT = 0.1  # share of the error
 def train_rs(settings: TrainRs) -> None:
     robot = run_robot(find_run(settings.resume)) if settings.resume else load_robot(settings.robot)
     replay = Replay(robot, settings.tilt)
-    logs = test_logs = []
+    logs = test_logs = Logs()
     if not settings.resume:
         logs, test_logs = (_read(path, settings, robot) for path in (settings.logs, settings.test_logs))
-    data = split(logs, test_logs) if logs else None
+    data = Evidence.of(logs, robot, test_logs) if logs else None
     if data:
         check_moved(logs, robot)
-        _check_tilt(data, replay, settings.tilt)
-        _check_given_kd(data, replay, settings)
+    if data and data.hanging:
+        _check_tilt(data.hanging, replay, settings.tilt)
+        _check_given_kd(data.hanging, replay, settings)
+    elif data and any(settings.tilt):
+        raise UserError("tilt= describes a robot that hangs, and in these logs it walks. Leave it out.")
     initial = load_rs(settings.init, robot) if settings.init and not settings.resume else None
     if initial and not isinstance(initial.policy, POLICIES[settings.method]):
         raise UserError(f"init={settings.init} has no policy of method={settings.method}.")
@@ -43,8 +47,8 @@ def train_rs(settings: TrainRs) -> None:
     run_stages(settings, replay, data, test_logs, initial)
 
 
-def _read(path: str | None, settings: TrainRs, robot: Robot) -> list[JointLog]:
-    return read_logs(path, robot, settings.kp, settings.kd, settings.tilt, settings.joint_order) if path else []
+def _read(path: str | None, settings: TrainRs, robot: Robot) -> Logs:
+    return read_logs(path, robot, settings.kp, settings.kd, settings.tilt, settings.joint_order) if path else Logs()
 
 
 def _check_tilt(data: Split, replay: Replay, tilt: Sequence[float]) -> None:
@@ -62,13 +66,14 @@ def _check_tilt(data: Split, replay: Replay, tilt: Sequence[float]) -> None:
 def _check_given_kd(data: Split, replay: Replay, settings: TrainRs) -> None:
     """Where kd= contradicts the logs, it must fit them better than their own, or as well with less added damping."""
     try:
-        own_logs = _read(settings.logs, replace(settings, kd=None), replay.robot) if settings.kd else []
+        own_logs: list[JointLog] = _read(settings.logs, replace(settings, kd=None), replay.robot) if settings.kd else []
     except NoGains:
         return
+    own_logs = [log for log in own_logs if log.imu is None]
     if not own_logs or np.allclose((own := split(own_logs).train).kd.mean(0), data.train.kd.mean(0), rtol=0.01):
         return
     print("kd= is not what the logs say, so both are tried.", flush=True)
-    given_error, own_error = (rms(replay.error(w.spread(WINDOWS), calibrate(replay, w)[0])) for w in (data.train, own))
+    given_error, own_error = (replay.rmse([w.spread(WINDOWS)], calibrate(replay, w).model) for w in (data.train, own))
     raised = (data.train.kd.mean(0) >= own.kd.mean(0) - 1e-6).all()
     if given_error > own_error * (1 + SAME_FIT if raised else 1 - SAME_FIT):
         raise UserError(

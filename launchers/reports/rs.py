@@ -10,14 +10,17 @@ import numpy as np
 
 from sinew.conf.files import atomic
 from sinew.conf.robot import Robot
+from sinew.datamodules.evidence import Evidence
+from sinew.datamodules.logs.activity import totals
 from sinew.launchers.reports.plots import panels
-from sinew.tasks.rs.calibrate import Parameter
+from sinew.tasks.rs.estimate import Parameter
 from sinew.tasks.rs.model import RsModel
 from sinew.tasks.rs.reference import Replay
 from sinew.tasks.rs.windows import Windows, rms, rmse_metrics
 
 COLOURS = {"nominal": "C1", "calibrated": "C2", "refined": "C0"}
-UNITS = {"armature": "kg m²", "damping": "N m s/rad", "friction": "N m", "delay": "s"}
+UNITS = {"armature": "kg m²", "damping": "N m s/rad", "friction": "N m", "delay": "s", "mass": "kg"}
+UNITS |= {f"place_{axis}": "m" for axis in "xyz"}
 STYLE = (
     "body{font-family:sans-serif;margin:2em auto;max-width:75em}img{max-width:100%}table{border-collapse:collapse}"
     "td,th{padding:.2em .8em;text-align:right;border-bottom:1px solid #ddd}td:first-child{text-align:left}"
@@ -25,57 +28,75 @@ STYLE = (
 
 
 def score(
-    replay: Replay, rs: RsModel, windows: Windows, folder: Path, origin: str, parameters: Sequence[Parameter] = ()
+    replay: Replay,
+    rs: RsModel,
+    kinds: Sequence[Windows],
+    folder: Path,
+    origin: str,
+    parameters: Sequence[Parameter] = (),
+    evidence: Evidence | None = None,
 ) -> dict[str, float]:
-    """The `rmse/*` metrics, overall ones last. Also writes `folder`'s report."""
-    robot = replay.robot
+    """The `rmse/*` metrics, overall ones last. Beside walking, those of hanging are under `hanging/`.
+
+    Also writes `folder`'s report. `origin` is a sentence on where the windows came from.
+    """
+    robot, report = replay.robot, folder / "report"
     models = {"nominal": RsModel.nominal(robot), "calibrated": replace(rs, policy=None), "refined": rs}
-    errors = {name: replay.error(windows, model) for name, model in models.items()}
+    page = [
+        f"<!doctype html><meta charset=utf-8><title>RS model</title><style>{STYLE}</style>",
+        f"<h1>RS model of {escape(robot.name)}</h1><p>{escape(origin)}</p>",
+    ]
     result: dict[str, float] = {}
-    for name, error in errors.items():
-        result |= rmse_metrics(name, error, windows, robot.column("group"))
-    write_report(folder / "report", robot, origin, windows, errors, result, parameters)
+    pictures = []
+    for windows, prefix, picture in zip(kinds, ("", "hanging/"), ("traces.png", "hanging.png"), strict=False):
+        errors = {name: replay.error(windows, model) for name, model in models.items()}
+        metrics: dict[str, float] = {}
+        for name, error in errors.items():
+            metrics |= rmse_metrics(name, error, windows, robot.column("group"))
+        result = {prefix + key: value for key, value in metrics.items()} | result
+        page += _errors(robot, windows, errors, metrics)
+        _draw_traces(report / picture, robot, windows, errors)
+        pictures.append(f'<img src="{picture}" alt="Logged and simulated positions of each joint">')
+    page += _parameters(parameters) if parameters else []
+    page += _walks(evidence) if evidence and evidence.walking else []
+    (report / "index.html").write_text("\n".join([*page, "<h2>Traces</h2>", *pictures]), encoding="utf-8")
     overall = {f"rmse/{name}": result.pop(f"rmse/{name}") for name in models}
     return result | overall
 
 
-def write_report(
-    report: Path,
-    robot: Robot,
-    origin: str,
-    windows: Windows,
-    errors: Mapping[str, np.ndarray],
-    metrics: Mapping[str, float],
-    parameters: Sequence[Parameter] = (),
-) -> None:
-    """`errors` holds each model's over `windows`, and `origin` is a sentence on where those came from."""
-    _draw_traces(report / "traces.png", robot, windows, errors)
+def _errors(robot: Robot, windows: Windows, errors: Mapping[str, np.ndarray], metrics: Mapping[str, float]) -> list[str]:
     parts = [key.removeprefix("rmse/nominal") for key in metrics if key.startswith("rmse/nominal")]
     by_group = {part.strip("/") or "all": [metrics[f"rmse/{name}{part}"] for name in errors] for part in parts}
     by_joint = {
         label: [rms(error[..., joint]) for error in errors.values()] for joint, label in enumerate(robot.labels)
     }
-    page = [
-        f"<!doctype html><meta charset=utf-8><title>RS model</title><style>{STYLE}</style>",
-        f"<h1>RS model of {escape(robot.name)}</h1><p>{escape(origin)}</p>",
-        f"<h2>Position RMSE in rad, over {len(windows)} windows of 1 s</h2>",
+    kind = "walking" if windows.walking else "hanging"
+    return [
+        f"<h2>Position RMSE in rad, over {len(windows)} windows of {windows.seconds:g} s, {kind}</h2>",
         *(_table(["", *errors, "cut"], _error_rows(rows)) for rows in (by_group, by_joint)),
     ]
-    if parameters:
-        header = ["joint", "parameter", "nominal", "fitted", "standard error", "unit", ""]
-        rows = [
-            [
-                row.joint,
-                row.name,
-                *(f"{x:.3g}" for x in (row.nominal, row.value, row.spread)),
-                UNITS[row.name],
-                row.doubt,
-            ]
-            for row in sorted(parameters, key=lambda row: not row.doubt)
-        ]
-        page += [f"<h2>Calibration</h2><p>{escape(doubts(parameters))}</p>", _table(header, rows)]
-    page.append('<h2>Traces</h2><img src="traces.png" alt="Logged and simulated positions of each joint">')
-    (report / "index.html").write_text("\n".join(page), encoding="utf-8")
+
+
+def _parameters(parameters: Sequence[Parameter]) -> list[str]:
+    header = ["joint", "parameter", "nominal", "fitted", "standard error", "unit", ""]
+    rows = [
+        [row.joint, row.name, *(f"{x:.3g}" for x in (row.nominal, row.value, row.spread)), UNITS[row.name], row.doubt]
+        for row in sorted(parameters, key=lambda row: (row.joint not in ("base", "all"), not row.doubt))
+    ]
+    return [f"<h2>Calibration</h2><p>{escape(doubts(parameters))}</p>", _table(header, rows)]
+
+
+def _walks(evidence: Evidence) -> list[str]:
+    ranges = [[name, *(f"{value:.2f}" for value in limits)] for name, limits in evidence.covered.items()]
+    parts = [
+        [part.source, f"{part.start:.1f}", f"{part.start + part.seconds:.1f}", part.activity] for part in evidence.parts
+    ]
+    return [
+        "<h2>What the walking covered</h2><p>Beyond these speeds and loads, the model is a guess.</p>",
+        _table(["", "from", "to"], ranges),
+        f"<h2>Parts of the logs</h2><p>{totals(evidence.parts)}. Only walking and hanging are fitted.</p>",
+        f"<details><summary>Each part</summary>{_table(['file', 'from, s', 'to, s', ''], parts)}</details>",
+    ]
 
 
 def doubts(parameters: Sequence[Parameter]) -> str:
@@ -85,7 +106,7 @@ def doubts(parameters: Sequence[Parameter]) -> str:
 
 
 def write_mjcf(path: Path, robot: Robot, rs: RsModel) -> None:
-    """The user's own MJCF with the fitted joints. The delay is noted in it, for their controller to apply."""
+    """The user's own MJCF with the fitted joints and load. The delay is noted in it, for their controller to apply."""
     spec = mujoco.MjSpec.from_file(robot.mjcf)
     rs.edit(spec)
     spec.add_numeric(name="sinew_target_delay", data=[rs.delay], size=1)

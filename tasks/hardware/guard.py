@@ -1,6 +1,7 @@
 """Decides what the motors are sent. It has no clock and no socket of its own, so every rule can be tested in steps."""
 
 import math
+from collections import deque
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,13 +13,14 @@ from sinew.tasks.hardware.codec import load_codec
 from sinew.tasks.hardware.health import Health
 from sinew.tasks.hardware.limits import Limits
 from sinew.tasks.hardware.odometry import Legs, Tracker
-from sinew.tasks.robots.driven import Reading
+from sinew.tasks.robots.driven import LOG_PERIOD, Reading, log_row
 from sinew.tasks.robots.plant import FALLEN_TILT, into_base, roll_pitch_yaw, tilt
 
 ABANDONED = 0.15  # s that a policy's target may stand past its time
 TRACKER_GRACE = 0.15  # s that a tracker may be silent for, beyond what the robot may
 LONGEST_TICK = 0.01  # s; in a longer gap this process was not running, and the silence was not the robot's
 LATE = 0.005  # s
+BACKLOG = 2500  # rows of the log that wait for the next status
 
 
 @dataclass
@@ -47,6 +49,7 @@ class Status:
     late: int  # of those
     warning: str | None
     fault: str | None  # why it should lie down
+    rows: np.ndarray  # of its log, since the last status
 
 
 class Guard:
@@ -67,6 +70,8 @@ class Guard:
         self.due = self.ticked = self.sampled = -math.inf
         self.silence = self.tracker_silence = self.heading = 0.0
         self.steps = self.late = 0
+        self.rows: deque[np.ndarray] = deque(maxlen=BACKLOG)
+        self.acceleration, self.logged = np.zeros(3), -math.inf
 
     @property
     def ready(self) -> bool:
@@ -103,7 +108,7 @@ class Guard:
         quat, sensed = state.reading.quat, [*vars(state.reading).values(), state.torque, state.acceleration]
         if not np.isfinite(np.concatenate(sensed)).all() or abs(quat @ quat - 1) > 0.1:
             return  # as good as no state
-        self.reading, self.sticks = state.reading, state.sticks
+        self.reading, self.acceleration, self.sticks = state.reading, state.acceleration, state.sticks
         sampled = state.time or now  # some simulators leave the robot's clock at zero
         dt = min(abs(sampled - self.sampled), LONGEST_TICK)
         self.legs.update(self.reading, state.torque, state.acceleration, dt)
@@ -139,7 +144,11 @@ class Guard:
             still = np.zeros_like(reading.joint_pos)
             return self.codec.encode(reading.joint_pos, still, still + self.link.damping)
         assert order.target is not None and order.kp is not None and order.kd is not None
-        return self.codec.encode(self.limits.clip(order.target, order.kp, order.kd, reading), order.kp, order.kd)
+        target = self.limits.clip(order.target, order.kp, order.kd, reading)
+        if self._walking and abs(self.sampled - self.logged) > 0.8 * LOG_PERIOD:
+            self.rows.append(log_row(self.sampled, target, order.kp, order.kd, reading, self.acceleration))
+            self.logged = self.sampled
+        return self.codec.encode(target, order.kp, order.kd)
 
     def status(self) -> Status:
         assert self.reading
@@ -150,7 +159,9 @@ class Guard:
         velocity = into_base(quat, into_base(_turn(self.heading), source.velocity))
         drift = 0.0 if self.tracker else self.legs.drift
         flags = self.fallen, self.released, self.stop, self.steps, self.late, self.health.warning, self.health.fault
-        return Status(replace(self.reading, quat=quat), position, velocity, drift, self.sticks, *flags)
+        rows = np.array(self.rows)
+        self.rows.clear()
+        return Status(replace(self.reading, quat=quat), position, velocity, drift, self.sticks, *flags, rows)
 
     @property
     def _damping(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.tasks.hardware.guard import Order, Status
-from sinew.tasks.robots.driven import DrivenRobot, Reading
+from sinew.tasks.robots.driven import DrivenRobot, Log, Reading
 
 GENTLE = 0.8  # rad/s, the mean speed of the joint that has furthest to go
 SHORTEST_MOVE = 0.3  # s
@@ -38,6 +38,7 @@ class LinkedRobot(DrivenRobot):
         self.last: Order | None = None  # None in damping
         self.warned: set[str] = set()
         self.giving_up = False
+        self.log: Log | None = None
         self.damp(0)
 
     def reset(self, *, pose: np.ndarray | None = None) -> None:
@@ -115,6 +116,8 @@ class LinkedRobot(DrivenRobot):
 
     def _order(self, order: Order) -> None:
         self.status = self.exchange(order)
+        if self.log and len(self.status.rows):
+            self.log(self.status.rows)
         self.last = None if order.target is None else order
         if self.status.stop:
             raise Stopped(f"The robot is in damping: {self.status.stop}.")

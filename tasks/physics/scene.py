@@ -30,7 +30,7 @@ from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.tasks.physics.names import scene_name, with_scene_names
 from sinew.tasks.physics.solver import SolverCfg
-from sinew.tasks.robots.model import Edit, add_ground, robot_spec
+from sinew.tasks.robots.model import Edit, add_floor, robot_spec
 
 CACHE = platformdirs.user_cache_path("sinew") / "usd"
 CONTACTS = "contact_forces"  # the scene's contact sensor, under the name that Isaac Lab's own tasks give theirs
@@ -107,7 +107,7 @@ def scene_cfg(
 def ground_spec(edits: Sequence[Edit] = ()) -> mujoco.MjSpec:
     """A floor with no edge, and whatever `edits` add to it."""
     spec = mujoco.MjSpec()
-    add_ground(spec, name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
+    add_floor(spec)
     for edit in edits:
         edit(spec)
     return spec

@@ -1,6 +1,7 @@
 """The replay task (RSR, section 4.1) as an Isaac Lab config."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from isaaclab.envs import mdp
 from isaaclab.managers import EventTermCfg, ObservationGroupCfg, ObservationTermCfg, RewardTermCfg, TerminationTermCfg
@@ -9,11 +10,13 @@ from isaaclab.utils.configclass import configclass
 from sinew.conf.robot import Robot, load_robot
 from sinew.conf.training import count_gpus
 from sinew.tasks.mdp.env import MaskedEnvCfg, terms_cfg
-from sinew.tasks.physics.scene import scene_cfg, simulation_cfg
+from sinew.tasks.physics.scene import keep_geoms, scene_cfg, simulation_cfg
 from sinew.tasks.replay import terms
 from sinew.tasks.robots.model import gravity
+from sinew.tasks.robots.plant import feet_friction
+from sinew.tasks.rs.load import add_load
 from sinew.tasks.rs.model import RsModel, load_rs
-from sinew.tasks.rs.windows import STEP, STEPS
+from sinew.tasks.rs.windows import SECONDS, STEP, WALKING_SECONDS
 
 SHARPNESS = 100.0  # 1 / rad^2; Eq. 6
 SMOOTHNESS = 0.01  # Eq. 6
@@ -52,12 +55,16 @@ class ReplayEnvCfg(MaskedEnvCfg):
         sharpness: float = SHARPNESS,
         noise: tuple[float, float] = NOISE,
         tilt: Sequence[float] = (0.0, 0.0),
+        walking: bool = False,
     ) -> "ReplayEnvCfg":
-        period = rs.hold * STEP
-        self.robot, self.scene = robot, scene_cfg(robot, envs, fixed_base=True)
+        """A robot that is `walking` has a free base on a floor, and no `tilt`."""
+        period, steps = rs.hold * STEP, round((WALKING_SECONDS if walking else SECONDS) / STEP)
+        feet = partial(keep_geoms, names=[geom for foot in robot.feet for geom in foot.geoms])
+        edits = [feet_friction(robot), feet, partial(add_load, load=rs.payload)] if walking else []
+        self.robot, self.scene = robot, scene_cfg(robot, envs, edits, fixed_base=not walking)
         self.sim = simulation_cfg(period, rs.hold, device)
-        self.sim.gravity = tuple(gravity(tilt).tolist())
-        self.episode_length_s = (STEPS // rs.hold - 0.5) * period  # Isaac Lab rounds up to whole steps
+        self.sim.gravity = tuple(gravity((0, 0) if walking else tilt).tolist())
+        self.episode_length_s = (steps // rs.hold - 0.5) * period  # Isaac Lab rounds up to whole steps
         self.actions = terms_cfg(player=terms.PlayerCfg(noise=noise))
         self.observations.critic.error.scale = sharpness**0.5
         # Isaac Lab multiplies a reward by the period, and Eq. 6 is per step.

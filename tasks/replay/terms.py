@@ -11,9 +11,10 @@ from torch import Tensor
 
 from sinew.tasks.mdp.actions import RefinedPdAction
 from sinew.tasks.mdp.env import EnvIds
+from sinew.tasks.robots.imu import rotation
 from sinew.tasks.rs.model import RsModel
 from sinew.tasks.rs.policy import LOAD, History
-from sinew.tasks.rs.windows import LEAD, STEP, STEPS, Windows
+from sinew.tasks.rs.windows import LEAD, STEP, Windows
 
 if TYPE_CHECKING:
     from sinew.tasks.replay.env import ReplayEnv
@@ -78,11 +79,15 @@ class Player(RefinedPdAction):
 
     def _load(self, rs: RsModel, windows: Windows) -> None:
         """The windows as tensors, with a row for each call of the policy."""
-        tensor, calls = self.lead.new_tensor, np.arange(STEPS // rs.hold + 1) * rs.hold
-        self.sent = tensor(windows.target[:, LEAD + np.minimum(calls, STEPS - 1)])
+        tensor, calls = self.lead.new_tensor, np.arange(windows.steps // rs.hold + 1) * rs.hold
+        self.sent = tensor(windows.target[:, LEAD + np.minimum(calls, windows.steps - 1)])
         self.received = tensor(windows.delayed(rs.delay)[:, : calls[-1]]).unflatten(1, (-1, rs.hold))
         self.logged = tensor(windows.logged(calls * STEP))
         self.start, self.kp, self.kd = tensor(windows.start), tensor(windows.kp), tensor(windows.kd)
+        self.base = None
+        if windows.walking:  # Isaac Lab has quaternions as x, y, z, w, and angular velocities in the world's frame
+            place, quat, velocity, spin = np.split(windows.base, [3, 7, 10], axis=1)
+            self.base = tensor(np.c_[place, rotation(quat).as_quat(), velocity, rotation(quat).apply(spin)])
 
 
 @configclass
@@ -97,7 +102,12 @@ def draw_window(env: "ReplayEnv", env_ids: EnvIds) -> None:
     player, mask = env.player, env.as_mask(env_ids)
     torch.where(mask, torch.randint_like(player.window, len(player.start)), player.window, out=player.window)
     position, velocity = player.start[player.window].transpose(0, 1).contiguous()
-    env.scene["robot"].write_joint_state_to_sim_mask(position=position, velocity=velocity, env_mask=mask)
+    robot = env.scene["robot"]
+    if player.base is not None:
+        pose, twist = (part.contiguous() for part in player.base[player.window].split(7, dim=1))
+        robot.write_root_link_pose_to_sim_mask(root_pose=pose, env_mask=mask, skip_forward=True)
+        robot.write_root_link_velocity_to_sim_mask(root_velocity=twist, env_mask=mask, skip_forward=True)
+    robot.write_joint_state_to_sim_mask(position=position, velocity=velocity, env_mask=mask)
 
 
 def sensed_history(env: "ReplayEnv") -> Tensor:

@@ -14,17 +14,18 @@ PACK = (0.35, 0.25, 0.15)  # half of a payload's length, width and height, in th
 
 @dataclass(frozen=True)
 class Payload:
-    """A box on the robot's back, above the base's centre of mass. It collides with nothing."""
+    """A box on the robot's back, by default above the base's centre of mass. It collides with nothing."""
 
     robot: Robot
     mass: float  # kg
+    place: tuple[float, ...] | None = None  # m, in the base's frame
 
     def __call__(self, spec: mujoco.MjSpec) -> None:
         model, data = at_home(self.robot)
         base, half = model.body(self.robot.base), np.multiply(PACK, self.robot.height)
         shapes = np.flatnonzero(model.geom_bodyid == base.id)
         tops = [box_corners(model, data, geom)[:, 2].max() for geom in shapes]
-        place = [*base.ipos[:2], max([base.ipos[2], *tops]) + half[2]]
+        place = self.place or [*base.ipos[:2], max([base.ipos[2], *tops]) + half[2]]
         inertia = self.mass / 3 * ((half**2).sum() - half**2)
         pack = spec.body(self.robot.base).add_body(pos=place, ipos=[0, 0, 0], mass=self.mass, inertia=inertia)
         pack.explicitinertial = True

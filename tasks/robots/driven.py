@@ -1,9 +1,15 @@
 """One robot that is driven a control step at a time, simulated or real."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+
+LOG_PERIOD = 0.004  # s, between the rows of a log that a walking robot keeps
+
+type Log = Callable[[np.ndarray], None]
+"""Takes the newest rows of `log_row`."""
 
 
 @dataclass
@@ -14,6 +20,14 @@ class Reading:
     joint_vel: np.ndarray
     quat: np.ndarray  # w, x, y, z; base to world
     gyro: np.ndarray  # rad/s, base frame
+
+
+def log_row(
+    time: float, target: np.ndarray, kp: np.ndarray, kd: np.ndarray, reading: Reading, accel: np.ndarray
+) -> np.ndarray:
+    """The time; the joints' targets, positions, velocities, kp and kd; and the IMU's ten values."""
+    joints = target, reading.joint_pos, reading.joint_vel, kp, kd
+    return np.concatenate([[time], *joints, reading.quat, reading.gyro, accel])
 
 
 class DrivenRobot(Protocol):

@@ -62,6 +62,13 @@ def box_corners(model: mujoco.MjModel, data: mujoco.MjData, geom: int | np.integ
     return data.geom_xpos[geom] + (centre + CORNERS * half) @ data.geom_xmat[geom].reshape(3, 3).T
 
 
+def imu_frame(model: mujoco.MjModel, robot: Robot) -> tuple[mujoco.mjtObj, int]:
+    """The first site on the base with `imu` in its name, or else the base itself."""
+    base = model.body(robot.base).id
+    sites = (site for site in np.flatnonzero(model.site_bodyid == base) if "imu" in model.site(site).name.lower())
+    return next(((mujoco.mjtObj.mjOBJ_SITE, site) for site in sites), (mujoco.mjtObj.mjOBJ_XBODY, base))
+
+
 def gravity(tilt: Sequence[float]) -> np.ndarray:
     """In the frame of a base that is held at `tilt`, its roll and pitch in rad."""
     roll, pitch = tilt
@@ -71,6 +78,10 @@ def gravity(tilt: Sequence[float]) -> np.ndarray:
 def add_ground(spec: mujoco.MjSpec, **attributes: Any) -> mujoco.MjsGeom:
     """A fixed geom that the robot collides with, whatever the defaults of its MJCF."""
     return spec.worldbody.add_geom(**{"contype": 1, "conaffinity": 1, "condim": 3, **attributes})
+
+
+def add_floor(spec: mujoco.MjSpec) -> None:
+    add_ground(spec, name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
 
 
 def save_robot(robot: Robot, folder: Path) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sinew.conf.robot import Robot
 from sinew.tasks.robots.driven import DrivenRobot, Reading
-from sinew.tasks.robots.model import Edit, add_ground, robot_spec
+from sinew.tasks.robots.model import Edit, add_floor, imu_frame, robot_spec
 from sinew.tasks.robots.motors import motor_table, step_within_limits
 
 FALLEN_TILT = 1.0  # rad
@@ -38,7 +38,7 @@ class Plant(DrivenRobot):
         spec.option.timestep = dt
         if fixed_base:
             spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
-        add_ground(spec, name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
+        add_floor(spec)
         for edit in (feet_friction(robot, friction), *edits):
             edit(spec)
         self.model = spec.compile()
@@ -86,6 +86,13 @@ class Plant(DrivenRobot):
         qpos, qvel = self.data.qpos, self.data.qvel
         quat, gyro = (self.data.xquat[self.base], np.zeros(3)) if self.fixed_base else (qpos[3:7], qvel[3:6])
         return Reading(qpos[self.qpos_ids], qvel[self.dof_ids], quat.copy(), gyro.copy())
+
+    def accelerometer(self) -> np.ndarray:
+        """In m/s^2 in the IMU's frame, as of the last physics step."""
+        mujoco.mj_rnePostConstraint(self.model, self.data)
+        twist = np.empty(6)
+        mujoco.mj_objectAcceleration(self.model, self.data, *imu_frame(self.model, self.robot), twist, True)
+        return twist[3:]
 
     @property
     def position(self) -> np.ndarray:

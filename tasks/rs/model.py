@@ -1,7 +1,7 @@
-"""An RS model: what the logs taught about one robot's joints, and its file."""
+"""An RS model: what the logs taught about one robot, and its file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -16,13 +16,14 @@ from sinew.conf.robot import Robot
 from sinew.conf.runs import SUMMARY, find_run, run_robot, unfinished_checkpoint
 from sinew.tasks.robots.identity import difference
 from sinew.tasks.robots.model import robot_spec
+from sinew.tasks.rs.load import SIZE, add_load
 from sinew.tasks.rs.policy import POLICIES, RsPolicy
 from sinew.tasks.rs.windows import STEP
 
 FILE = "rs.pt"
 START = Path("rs/start.pt")  # in a run of train-rs: the model that PPO starts from
 REFUSED = Path("rs/refused.txt")  # why the run has no model
-VERSION = 1
+VERSION = 2  # 1 had no load
 
 
 @dataclass
@@ -37,6 +38,7 @@ class RsModel:
     delay: float  # s, of the targets
     period: float  # s, between calls of the policy
     policy: RsPolicy | None = None
+    payload: np.ndarray = field(default_factory=lambda: np.zeros(SIZE))  # on the base, as load.py lays it out
 
     @classmethod
     def nominal(cls, robot: Robot) -> Self:
@@ -52,12 +54,13 @@ class RsModel:
         return max(1, round(self.period / STEP))
 
     def edit(self, spec: mujoco.MjSpec) -> None:
-        """Write the armature, damping and friction into a robot's model."""
+        """Write the armature, damping, friction and load into a robot's model."""
         for index, name in enumerate(self.joints):
             joint = spec.joint(name)
             joint.armature = self.armature[index]
             joint.damping[0] = self.damping[index]
             joint.frictionloss = self.friction[index]
+        add_load(spec, self.payload)
 
     def take_best(self, weights: Mapping[str, torch.Tensor]) -> None:
         """Give the policy the best weights that a checkpoint of train-rs has seen."""
@@ -77,9 +80,9 @@ class RsModel:
             saved = torch.load(path, weights_only=True)
         except Exception:  # a damaged file fails in many ways
             raise UserError(f"{path} is missing or damaged, or is not an RS model.") from None
-        if not isinstance(saved, dict) or saved.pop("version", None) != VERSION:
-            raise UserError(f"{path} is not in version {VERSION} of the RS format. Run train-rs again.")
-        saved.update({key: np.array(saved[key]) for key in ("armature", "damping", "friction")})
+        if not isinstance(saved, dict) or saved.pop("version", None) not in range(1, VERSION + 1):
+            raise UserError(f"{path} is not in version {VERSION} of the RS format, or an earlier one. Upgrade Sinew.")
+        saved.update({key: np.array(saved[key]) for key in ("armature", "damping", "friction", "payload") if key in saved})
         model = cls(**saved)
         if saved["policy"]:
             method, weights = saved["policy"]

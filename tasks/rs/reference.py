@@ -4,6 +4,7 @@ import copy
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 import mujoco
 import numpy as np
@@ -11,31 +12,59 @@ import torch
 from numba import njit
 
 from sinew.conf.robot import Robot
-from sinew.tasks.robots.model import gravity, robot_spec
+from sinew.tasks.robots.model import add_floor, gravity, robot_spec
 from sinew.tasks.robots.motors import motor_table, step_within_limits
+from sinew.tasks.robots.plant import feet_friction
+from sinew.tasks.rs.load import SIZE, add_load
 from sinew.tasks.rs.model import RsModel
 from sinew.tasks.rs.policy import Refiner, rs_frame
-from sinew.tasks.rs.windows import LEAD, SECONDS, STEP, STEPS, Windows
+from sinew.tasks.rs.windows import LEAD, STEP, Windows, rms
 
 BATCH = 256  # windows simulated at once
 
 
 @dataclass
 class Trace:
-    error: np.ndarray  # rad, (N, SAMPLES, J): simulated minus logged position
+    error: np.ndarray  # rad, (N, samples, J): simulated minus logged position
     frames: torch.Tensor  # (N, calls, HISTORY, 3, J): what the policy read; empty without one
 
 
 class Replay:
-    """The robot with its base held still and its legs in the air."""
+    """The robot with its base held still at `tilt`, or for windows of walking, free on a level floor."""
 
     def __init__(self, robot: Robot, tilt: Sequence[float] = (0, 0)) -> None:
-        self.robot = robot
+        self.robot, self.held = robot, _Rig(robot, tilt)
         self.steps = 0  # of the robot's control period, replayed so far
-        spec = robot_spec(robot, fixed_base=True)
+
+    @cached_property
+    def free(self) -> "_Rig":
+        return _Rig(self.robot, None)
+
+    def error(self, windows: Windows, rs: RsModel) -> np.ndarray:
+        batches = (windows[first : first + BATCH] for first in range(0, len(windows), BATCH))
+        return np.concatenate([self.trace(batch, rs).error for batch in batches])
+
+    def rmse(self, kinds: Sequence[Windows], rs: RsModel) -> float:
+        """In rad. Walking and hanging count alike."""
+        return rms(np.array([rms(self.error(windows, rs)) for windows in kinds]))
+
+    def trace(self, windows: Windows, rs: RsModel) -> Trace:
+        self.steps += round(len(windows) * windows.seconds / self.robot.period)
+        return (self.free if windows.walking else self.held).trace(windows, rs)
+
+
+class _Rig:
+    def __init__(self, robot: Robot, tilt: Sequence[float] | None) -> None:
+        """With no `tilt`, the base is free."""
+        self.payload = np.zeros(SIZE)
+        self.spec = spec = robot_spec(robot, fixed_base=tilt is not None)
         spec.option.timestep = STEP
-        spec.option.gravity = gravity(tilt)
-        spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
+        if tilt is None:
+            add_floor(spec)
+            feet_friction(robot)(spec)
+        else:
+            spec.option.gravity = gravity(tilt)
+            spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
         # A PD loop as three actuators whose controls are a torque, kp and kd: gains then vary without a model each.
         for actuator in list(spec.actuators):
             spec.delete(actuator)
@@ -54,23 +83,20 @@ class Replay:
         self.dof_ids = np.array([self.model.joint(name).dofadr[0] for name in robot.names])
         self.columns = np.stack([self.qpos_ids, self.model.nq + self.dof_ids])  # of position and velocity, in a state
 
-    def error(self, windows: Windows, rs: RsModel) -> np.ndarray:
-        batches = (windows[first : first + BATCH] for first in range(0, len(windows), BATCH))
-        return np.concatenate([self.trace(batch, rs).error for batch in batches])
-
     def trace(self, windows: Windows, rs: RsModel) -> Trace:
         self._load(rs)
-        self.steps += round(len(windows) * SECONDS / self.robot.period)
         models = [copy.copy(self.model) for _ in self.data]  # each thread rewrites its torque limits
         state = np.zeros((len(windows), self.model.nq + self.model.nv))
         state[:, : self.model.nq] = self.model.qpos0
         state[:, self.columns] = windows.start
+        if windows.walking:
+            state[:, :7], state[:, self.model.nq :][:, :6] = np.split(windows.base, [7], axis=1)
         target = windows.delayed(rs.delay)
         refiner = None if rs.policy is None else Refiner(rs.policy, len(windows))
-        hold = STEPS if refiner is None else rs.hold
+        hold = windows.steps if refiner is None else rs.hold
         multiplier, torque = np.ones_like(windows.kp), np.zeros_like(windows.kp)
         path, frames = [windows.start[:, :1]], []
-        for step in range(0, STEPS, hold):
+        for step in range(0, windows.steps, hold):
             if refiner:
                 position, velocity = state[:, self.columns[0]], state[:, self.columns[1]]
                 sensed = position, velocity, windows.kp, windows.target[:, LEAD + step]
@@ -110,6 +136,9 @@ class Replay:
         return path
 
     def _load(self, rs: RsModel) -> None:
+        if not np.array_equal(rs.payload, self.payload):
+            add_load(spec := self.spec.copy(), rs.payload)
+            self.model, self.payload = spec.compile(), rs.payload
         self.model.dof_armature[self.dof_ids] = rs.armature
         self.model.dof_damping[self.dof_ids] = rs.damping
         self.model.dof_frictionloss[self.dof_ids] = rs.friction

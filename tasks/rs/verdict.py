@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sinew.conf.robot import Robot
-from sinew.tasks.rs.calibrate import Parameter
+from sinew.tasks.rs.estimate import Parameter
 
 POOR = 0.02  # rad; a fit that leaves less than this is good enough, whatever it started from
 TWINS = 4.0  # the largest believable ratio between the rotor inertias of a left joint and its right twin
@@ -22,6 +22,8 @@ def implausible(parameters: Sequence[Parameter], robot: Robot) -> str | None:
     topped = [row for row in parameters if row.value > 0.99 * row.ceiling]
     if any(row.name == "delay" for row in topped):
         return f"its delay is at the limit of {1000 * topped[-1].ceiling:.0f} ms, as when two clocks disagree"
+    if any(row.name == "mass" and row.doubt == "at a bound" for row in parameters):
+        return "its weight is far from its model's, as when kp is not the one that the robot used"
     if len({row.joint for row in topped}) > AT_CEILING * len(robot.joints):
         return f"{', '.join(f'{row.joint} {row.name}' for row in topped)} are more than such motors can have"
     rows = [row for row in parameters if row.name == "armature"]

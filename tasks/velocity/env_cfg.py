@@ -34,6 +34,7 @@ from sinew.tasks.physics.scene import keep_geoms, scene_cfg, simulation_cfg
 from sinew.tasks.robots.anatomy import Anatomy
 from sinew.tasks.robots.capsules import limb_capsules
 from sinew.tasks.robots.model import Edit, at_home
+from sinew.tasks.rs.load import add_load
 from sinew.tasks.rs.model import load_rs
 from sinew.tasks.velocity.terrain import Terrain
 
@@ -103,7 +104,8 @@ class VelocityEnvCfg(MaskedEnvCfg):
         feet = [geom for foot in robot.feet for geom in foot.geoms]
         contacts = (ROUGH_CONTACTS if self.terrain else FLAT_CONTACTS) * len(feet)
         contacts += BODY_CONTACTS[physics.collide]
-        self.decimation = physics_steps(period, load_rs(rs, robot) if rs else None)
+        refined = load_rs(rs, robot) if rs else None
+        self.decimation = physics_steps(period, refined)
         dt = period / self.decimation
         device = "cuda:0" if settings.gpus else "cpu"
         substeps = math.ceil(dt / physics.dt - 1e-6)
@@ -116,6 +118,7 @@ class VelocityEnvCfg(MaskedEnvCfg):
         geared = replace(robot, joints={name: replace(joint, kp=kp, kd=kd) for (name, joint), kp, kd in pairs})
         edits: list[Edit] = [] if physics.collide == "all" else [partial(keep_geoms, names=feet)]
         edits += limb_capsules(robot) if physics.collide == "limbs" else []
+        edits += [partial(add_load, load=refined.payload)] if refined else []
         self.scene = scene_cfg(geared, settings.ppo.envs, edits)
         sensor = self.scene.contact_forces
         sensor.track_air_time = settings.has_own_terms  # ours do not need it

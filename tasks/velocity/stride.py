@@ -41,15 +41,16 @@ def stride_features(command: Tensor, clock: Tensor) -> Tensor:
 
 def stride_weights(robot: Robot, settings: TrainLoco) -> tuple[Tensor, Tensor]:
     """From the features to actions, shape (joints, FEATURES), and the actions that bear the robot's weight."""
-    gait, legs = settings.gait, _legs(robot)
+    gait, legs = settings.gait, _legs(robot, settings)
     shape, random = settings.stride, np.random.default_rng(0)
     cycle, command = random.uniform(size=2000), random.uniform(-1, 1, (2000, 3))
     kp, kd = settings.gains(robot)
     lag = np.mean(np.divide(kd, kp)) + settings.period(robot) / 2  # s, by which a joint trails its target
+    delay = shape.delay + settings.randomise.delay[0]
     angles = np.zeros((len(cycle), len(robot.joints)))
     for foot, (point, inverse, bearing) in zip(robot.feet, legs, strict=True):
         # A leg's swing trails its target by more than its lift does, since the stance has the trunk to move.
-        since_lift = cycle + foot.phase - 0.75 + gait.swing / 2
+        since_lift = cycle + delay / gait.period + foot.phase - 0.75 + gait.swing / 2
         along, up = ((since_lift + lead * lag / gait.period) % 1 for lead in (shape.lead, shape.lift_lead))
         ahead = np.interp(along, [0, gait.swing, 1], [-0.5, 0.5, -0.5]) * (1 - gait.swing) * gait.period
         turn = shape.turn * command[:, 2:] * (-point[1], point[0])
@@ -74,7 +75,7 @@ def catch_step(robot: Robot, settings: TrainLoco) -> dict[str, list[float]]:
     `stand` is its actions at rest. `left` and `right` add to them for each m/s over the first of `speeds`, up to the
     second. Swinging the trailing legs out rolls the trunk against the fall, so it works even 80 ms late.
     """
-    legs, fall = _legs(robot), math.sqrt(robot.height / GRAVITY)  # s
+    legs, fall = _legs(robot, settings), math.sqrt(robot.height / GRAVITY)  # s
     angles = {"stand": _stand(robot, settings, legs)}
     for name, side in (("left", 1), ("right", -1)):
         angles[name] = np.zeros(len(robot.joints))
@@ -85,10 +86,11 @@ def catch_step(robot: Robot, settings: TrainLoco) -> dict[str, list[float]]:
     return actions | {"speeds": [share * GRAVITY * fall for share in CATCH_SPEEDS]}
 
 
-def _legs(robot: Robot) -> list[Leg]:
+def _legs(robot: Robot, settings: TrainLoco) -> list[Leg]:
     model, data = at_home(robot)
     dofs, legs = [model.joint(name).dofadr[0] for name in robot.names], []
-    load = -model.opt.gravity[2] * model.body_mass.sum() / len(robot.feet)  # N a foot
+    mass = model.body_mass.sum() + settings.stride.load + max(0.0, settings.randomise.mass[0])
+    load = GRAVITY * mass / len(robot.feet)  # N a foot
     for foot in robot.feet:
         body = data.body(foot.body)
         point = body.xpos + body.xmat.reshape(3, 3) @ foot.point
@@ -103,4 +105,5 @@ def _legs(robot: Robot) -> list[Leg]:
 def _stand(robot: Robot, settings: TrainLoco, legs: list[Leg]) -> np.ndarray:
     """Targets in rad from home that bear the robot's weight: a PD loop makes a force only from an error."""
     kp, apart = settings.gains(robot)[0], settings.stride.apart * robot.height
-    return np.sum([leg.bearing / kp + leg.inverse[:, 1] * np.sign(leg.point[1]) * apart for leg in legs], axis=0)
+    shifts = [leg.inverse[:, :2] @ (settings.stride.forward, np.sign(leg.point[1]) * apart) for leg in legs]
+    return np.sum([leg.bearing / kp for leg in legs], axis=0) + np.sum(shifts, axis=0)
