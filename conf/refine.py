@@ -1,6 +1,7 @@
 """Settings of train-rs and collect."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from sinew.conf.connection import Connection
 from sinew.conf.errors import UserError
 from sinew.conf.evaluate import Simulated
 from sinew.conf.settings import Layer, bounded, choice
-from sinew.conf.training import Training
+from sinew.conf.training import PpoSettings, Training
 
 # RSR's Table 2. It gives no rollout length, epochs or starting deviation; a deviation of 1 is a multiplier of 1.2.
 PAPER_PPO = {"envs": 4096, "rollout": 24, "epochs": 5, "minibatches": 5, "lr": 5e-4, "kl": None, "entropy": 0.002}
@@ -26,6 +27,7 @@ PAPER_PRESET: dict[str, dict[str, Any]] = {
     "rs": PAPER_PPO | GENTLE | {"iterations": 200},
 }
 GPU_ENVS = 2048
+PATIENCE, LONGEST = 6, 60  # iterations of method=rs, when nothing is asked of PPO
 
 
 @dataclass
@@ -40,16 +42,25 @@ class TrainRs(Training):
     joint_order: str | None = None  # for logs without joint names: policy, motors or [names]; else the data decide
     tilt: list[float] = field(default_factory=lambda: [0.0, 0.0])  # rad: roll and pitch at which the base was held
     rounds: int = bounded(8, 0, 1000)  # of the regression that starts method=rs's policy
+    # Iterations without a gain after which PPO ends. While this is set, logs that only hang get no PPO at all.
+    patience: int | None = bounded(None, 1)
 
     def presets(self) -> list[Layer]:
         if self.method not in PPO:
             return []
         ppo = (PAPER_PRESET if self.preset == "paper" else PPO)[self.method]
-        return [{"ppo": ppo}, self.sized_for_gpu(ppo, GPU_ENVS)]
+        asked = self.names_a_budget or self.ppo != PpoSettings() or self.preset == "paper" or not self.rounds
+        if self.method == "paper" or asked or self.init or self.callbacks or self.uses_ray:
+            return [{"ppo": ppo}, self.sized_for_gpu(ppo, GPU_ENVS)]
+        return [{"ppo": ppo | {"iterations": LONGEST}, "patience": PATIENCE}, self.sized_for_gpu(ppo, GPU_ENVS)]
+
+    def defaults(self, given: Sequence[Layer]) -> list[Layer]:
+        spends_it_all = self.resume and self.names_a_budget
+        return [*super().defaults(given), {"patience": None} if spends_it_all else {}]
 
     def unused(self) -> dict[str, str]:
         if self.method == "calibrate":
-            return dict.fromkeys(["rounds", "ppo", "callbacks"], "method=calibrate trains no policy")
+            return dict.fromkeys(["rounds", "ppo", "callbacks", "patience"], "method=calibrate trains no policy")
         return super().unused() | ({"rounds": "method=paper has no regression"} if self.method == "paper" else {})
 
     def check(self) -> None:

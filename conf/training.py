@@ -19,7 +19,7 @@ from sinew.conf.settings import Layer, Settings, bounded, build, choice, flatten
 # These belong to one invocation. A run never stores them, and never hands them on.
 NOT_STORED = ("out", "resume", "confirm")
 # What a resumed run may change.
-RESUMABLE = ("steps", "minutes", "workers", "gpus", "callbacks", "interface", "domain")
+RESUMABLE = ("steps", "minutes", "workers", "gpus", "callbacks", "interface", "domain", "patience")
 # What init= does not take from the run that it starts from.
 NOT_INHERITED = (*NOT_STORED, *RESUMABLE, "init", "seed", "source", "tracker")
 MOST_SAMPLES = 2**21  # in one worker's rollout
@@ -177,6 +177,11 @@ class Training(Settings):
         if self.steps or self.minutes:
             return self.steps
         return self.ppo.iterations * self.ppo.rollout * self.ppo.envs * self.processes
+
+    @property
+    def names_a_budget(self) -> bool:
+        """Meaningful before the presets are laid under the keys that were given."""
+        return bool(self.steps or self.minutes) or self.ppo.iterations != PpoSettings.iterations
 
     @property
     def processes(self) -> int:

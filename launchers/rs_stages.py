@@ -20,8 +20,9 @@ from sinew.conf.robot import Robot
 from sinew.conf.runs import CHECKPOINT, FOR_TRAINING, run_robot
 from sinew.datamodules.evidence import Evidence
 from sinew.launchers.commands.collect import simulate
-from sinew.launchers.fit import open_run
+from sinew.launchers.fit import Run, open_run
 from sinew.launchers.reports.rs import doubts, score, write_mjcf
+from sinew.launchers.run_folder import set_results_aside
 from sinew.launchers.worker import Worker
 from sinew.lightning_modules.refine.module import Refine
 from sinew.lightning_modules.refine.regression import regress
@@ -37,6 +38,7 @@ from sinew.tasks.rs.verdict import implausible, unexplained
 # Beside START in the run's folder: all that a worker or a resumed run needs, whatever becomes of the logs.
 CALIBRATED = Path("rs/calibrated.pt")
 PARAMETERS = Path("rs/parameters.json")
+CALIBRATION = ("armature", "damping", "friction", "delay", "payload")
 PAPER_PERIOD = 0.01  # s
 
 
@@ -57,17 +59,19 @@ def run_stages(
         if not (folder / START).is_file():
             _fit_start(settings, replay, evidence, folder)
         rs, metrics = RsModel.load(folder / START), {}
-        if rs.policy is None:
+        if rs.policy:
+            metrics["rmse/before_ppo"] = replay.rmse(tests[:1], rs)
+        if rs.policy is None or (settings.patience and not evidence.walking):
+            if rs.policy:
+                print("Regression leaves PPO nothing to gain on a robot that hangs. steps= runs it all the same.")
             checkpoint = load_checkpoint(folder / CHECKPOINT)
             run.steps, run.seconds = checkpoint["steps"], checkpoint["seconds"]
         else:
-            metrics["rmse/before_ppo"] = replay.rmse(tests[:1], rs)
+            _make_way_for_ppo(run)
             rs.take_best(run.fit(build)["state_dict"])
-            plain = replace(rs, policy=None)
-            gains = replay.rmse(tests, plain) - replay.rmse(tests, rs)
-            if settings.method == "rs" and gains < 0:
-                print("On the held-out windows the policy does worse than calibration alone, so it is left out.")
-                rs = plain
+        if settings.method == "rs" and replay.rmse(tests, plain := replace(rs, policy=None)) < replay.rmse(tests, rs):
+            print("On the held-out windows the policy does worse than calibration alone, so it is left out.")
+            rs = plain
         rows = json.loads((folder / PARAMETERS).read_text()) if (folder / PARAMETERS).is_file() else []
         parameters = [Parameter(**row) for row in rows]
         metrics |= _of_the_base(parameters) | score(replay, rs, tests, folder, _origin(settings), parameters, evidence)
@@ -93,6 +97,15 @@ def build(settings: TrainRs, worker: Worker) -> Iterator[tuple[Refine, Lightning
     yield module, data
 
 
+def _make_way_for_ppo(run: Run) -> None:
+    """The checkpoint of a run that had no PPO only repeats START, and is none that a Trainer can go on from."""
+    checkpoint = run.folder / CHECKPOINT
+    if checkpoint.is_file() and "optimizer_states" not in load_checkpoint(checkpoint):
+        set_results_aside(run.folder, 0)
+        checkpoint.unlink()
+        run.steps, run.seconds = 0, 0.0
+
+
 def _fit_start(settings: TrainRs, replay: Replay, data: Evidence, folder: Path) -> None:
     """Everything before PPO."""
     started, robot = time.monotonic(), replay.robot
@@ -110,10 +123,9 @@ def _fit_start(settings: TrainRs, replay: Replay, data: Evidence, folder: Path) 
     if settings.method == "rs":
         print("Starting the policy by regression on what is left.", flush=True)
         rs.policy = regress(replay, rs, train, validation, settings.rounds)
-    else:  # nothing follows, so this is the run's whole state
-        state = {
-            key: torch.tensor(np.asarray(getattr(rs, key))) for key in ("armature", "damping", "friction", "delay")
-        }
+    if rs.policy is None or (settings.patience and not data.walking):  # no PPO, so this is the run's whole state
+        state = {key: torch.tensor(np.asarray(getattr(rs, key))) for key in CALIBRATION}
+        state |= rs.policy.state_dict(prefix="best.") if rs.policy else {}
         spent = {"steps": replay.steps, "seconds": time.monotonic() - started}
         save_tensors(folder / CHECKPOINT, {"format": FORMAT, "state_dict": state, **spent})
     rs.save(folder / START)

@@ -21,7 +21,7 @@ ROW = 0.04  # s
 CHUNK = 3000  # rows that are worked out at once
 SMOOTHING = 1.0  # s
 ON_ITS_FEET = 0.5  # share of the model's weight that the feet carry
-HELPED = 0.85  # share of what they usually carry, under which somebody is holding it
+HELPED = 0.65  # share of what they usually carry, under which somebody is holding it
 LOW = 0.5  # share of the standing height
 STILL = 0.2  # rad/s, RMS over the joints
 HELD_STILL = 0.1  # rad/s of a base that hangs
@@ -84,11 +84,12 @@ def sort_out(logs: Sequence[JointLog], robot: Robot) -> tuple[list[JointLog], li
 
 
 def totals(parts: Sequence[Part]) -> str:
-    """Such as "50 s walking, 12 s standing"."""
+    """Such as "50.2 s walking, 12.0 s standing"."""
     seconds: dict[str, float] = {}
     for part in parts:
         seconds[part.activity] = seconds.get(part.activity, 0.0) + part.seconds
-    return ", ".join(f"{seconds[name]:,.0f} s {name}" for name in sorted(seconds, key=lambda name: -seconds[name]))
+    longest_first = sorted(seconds.items(), key=lambda item: -item[1])
+    return ", ".join(f"{total:,.1f} s {name}" for name, total in longest_first)
 
 
 def _signs(gait: Gait) -> np.ndarray:

@@ -64,6 +64,8 @@ class Checker:
         dt = log.dt * stride
         position, target = log.position[::stride], log.target[::stride]
         self._check_velocity(position, log.velocity[::stride], dt)
+        if log.imu is not None:  # a joint under the robot's weight need not follow, so the fit judges the targets
+            return
         data = mujoco.MjData(self.model)
         data.qpos[self.qpos] = position.mean(axis=0)
         mujoco.mj_forward(self.model, data)

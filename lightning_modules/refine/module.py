@@ -20,6 +20,7 @@ from sinew.lightning_modules.ppo import Ppo
 from sinew.tasks.rs.policy import HISTORY, POLICIES, RsPolicy
 
 CRITIC = (256, 128)  # Table 2
+GAIN = 0.01  # share of the error that `patience` iterations must take off
 
 
 class Refine(Ppo):
@@ -36,6 +37,8 @@ class Refine(Ppo):
         self.save_hyperparameters({"settings": settings.to_config(), "joints": joints, "critic_width": critic_width})
         self.best = deepcopy(policy).requires_grad_(False)
         self.register_buffer("lowest", torch.tensor(math.inf))
+        self.patience = settings.patience
+        self.lows: list[float] = []  # the lowest error so far, after each iteration
 
     @classmethod
     def arguments_in_run(cls, folder: Path, checkpoint: Mapping[str, Any]) -> dict[str, Any]:
@@ -59,6 +62,9 @@ class Refine(Ppo):
     def training_step(self, rollout: TensorDict, index: int) -> dict[str, Any]:
         metrics = super().training_step(rollout, index)
         log_iteration(self, {"train/rmse": self._keep_if_best()})
+        self.lows.append(float(self.lowest))
+        if self.patience and len(self.lows) > self.patience:
+            self.trainer.should_stop |= self.lows[-1] > (1 - GAIN) * self.lows[-1 - self.patience]
         return metrics
 
     def _keep_if_best(self) -> float:

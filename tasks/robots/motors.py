@@ -24,11 +24,19 @@ def available(velocity: float, effort: float, corner: float, speed: float) -> fl
 def motor_table(robot: Robot, model: mujoco.MjModel, actuators: np.ndarray | None = None) -> np.ndarray:
     """A `MOTOR` for each of the robot's joints. They are driven by `actuators`, or by the model's first ones."""
     joints = model.actuator_trnid[np.arange(len(robot.joints)) if actuators is None else actuators, 0]
-    rows = []
-    for joint, motor in zip(joints, robot.joints.values(), strict=True):
-        corner = motor.speed / 2 if motor.corner is None else motor.corner
-        rows.append((joint, model.jnt_dofadr[joint], motor.effort, corner, motor.speed))
-    return np.array(rows, MOTOR)
+    curves = zip(joints, _curves(robot), strict=True)
+    return np.array([(joint, model.jnt_dofadr[joint], *curve) for joint, curve in curves], MOTOR)
+
+
+def torque_limits(robot: Robot, velocity: np.ndarray) -> np.ndarray:
+    """The least and the most torque at these velocities (..., J), shape (2, ..., J)."""
+    forward, curves = np.vectorize(available), np.transpose(_curves(robot))
+    return np.array([-forward(-velocity, *curves), forward(velocity, *curves)])
+
+
+def _curves(robot: Robot) -> list[tuple[float, float, float]]:
+    motors = robot.joints.values()
+    return [(one.effort, one.speed / 2 if one.corner is None else one.corner, one.speed) for one in motors]
 
 
 _available = njit(cache=True)(available)

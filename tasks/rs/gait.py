@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 from sinew.conf.robot import Robot
 from sinew.tasks.robots.imu import ACCEL, GYRO, QUAT, Mount, continuous, rotation
 from sinew.tasks.robots.model import at_home
+from sinew.tasks.robots.motors import torque_limits
 from sinew.tasks.rs.log import JointLog
 
 ROW = 0.01  # s; a faster log is averaged down to about this
@@ -30,6 +31,7 @@ class Gait:
     position: np.ndarray  # (T, J)
     velocity: np.ndarray
     acceleration: np.ndarray
+    limits: np.ndarray  # N m, (2, T, J): the least and the most that the motors have at those speeds
     needed: np.ndarray  # (T, 6 + J): force and moment on the base, then torques, that move the bare links so
     transfer: np.ndarray  # (T, 6, J): the ground's force and moment on the base, for each N m that it puts on a joint
     heights: np.ndarray  # m, (T, feet): of each sole, from the base's origin
@@ -63,16 +65,17 @@ class Gait:
         felt = mean(accel) - mount.lever(spin, spin_up)
         acceleration = rate(log.velocity)
         position = mean(log.position) - acceleration * log.dt**2 / 12  # the path between two rows is not straight
-        moves = spin, spin_up, felt, position, rate(log.position), acceleration
-        return cls(log, every, attitude, *moves, *_mechanics(robot, attitude.inv().apply([0, 0, 1.0]), *moves))
+        velocity = rate(log.position)
+        moves, up = (spin, spin_up, felt, position, velocity, acceleration), attitude.inv().apply([0, 0, 1.0])
+        return cls(log, every, attitude, *moves, torque_limits(robot, velocity), *_mechanics(robot, up, *moves))
 
     def torque(self, delay: float) -> np.ndarray:
-        """What the PD loops ask for, in N m, if their targets come this many seconds late."""
+        """What the motors give, in N m, if their targets come this many seconds late."""
         rows, share = divmod(delay / self.log.dt, 1)
         times = np.arange(len(self.log.target) - 1) - int(rows)
         newer, older = (self.log.target[(times - age).clip(min=0)] for age in (0, 1))
         target = means((1 - share) * newer + share * older, self.every)
-        return self.log.kp * (target - self.position) - self.log.kd * self.velocity
+        return (self.log.kp * (target - self.position) - self.log.kd * self.velocity).clip(*self.limits)
 
 
 def means(values: np.ndarray, every: int) -> np.ndarray:

@@ -6,7 +6,7 @@ import pytest
 from sinew.conf.errors import UserError
 from sinew.datamodules.split import cut, split
 from sinew.tasks.rs.log import JointLog
-from sinew.tasks.rs.windows import STEP, STEPS, rmse_metrics
+from sinew.tasks.rs.windows import STEP, rmse_metrics
 
 
 def sweep(start, end, dt=0.005, rate=0.05):
@@ -57,7 +57,7 @@ def test_a_delay_of_part_of_a_step_shares_a_step_between_two_targets():
 @pytest.mark.parametrize("dt", [0.001, 0.005001, 0.0073, 0.02])
 def test_a_simulation_is_compared_at_the_logs_own_times(dt):
     windows = cut([sweep(0, 3.5, dt)])
-    path = windows.start[:, :1] + STEP * np.arange(STEPS + 1)[:, None]
+    path = windows.start[:, :1] + STEP * np.arange(windows.steps + 1)[:, None]
     assert np.abs(windows.error(path)).max() < 1e-9
 
 

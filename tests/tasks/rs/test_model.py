@@ -32,7 +32,8 @@ def test_a_multiplier_scales_both_gains(go2, go2_log, truth):
 
 
 def test_calibration_recovers_known_joints(go2, go2_log, truth):
-    fitted, parameters = calibrate(Replay(go2), cut([go2_log]))
+    estimate = calibrate(Replay(go2), cut([go2_log]))
+    fitted, parameters = estimate.model, estimate.parameters
     for name in ("armature", "damping", "friction", "delay"):
         assert getattr(fitted, name) == pytest.approx(getattr(truth, name), rel=0.05)
     assert not any(row.doubt for row in parameters)
@@ -43,7 +44,7 @@ def test_a_leg_that_never_moved_is_reported_as_not_pinned_down(go2, go2_log, tru
     targets[:, :3] = go2.column("home")[:3]
     plant = Plant(go2, [truth.edit], fixed_base=True, damping=0)
     plant.step(targets[0], 5)
-    _, parameters = calibrate(Replay(go2), cut([record(plant, targets)]))
+    parameters = calibrate(Replay(go2), cut([record(plant, targets)])).parameters
     doubted = {(row.joint, row.name) for row in parameters if row.doubt}
     assert {joint[:2] for joint, _ in doubted} == {"FL"}
     assert {("FL_hip", "armature"), ("FL_thigh", "armature"), ("FL_calf", "armature")} <= doubted
@@ -54,13 +55,13 @@ def test_regression_learns_a_torque_that_calibration_has_no_term_for(go2, go2_lo
     plant.data.qfrc_applied[:] = 0.3
     data, replay = split([record(plant, go2_log.target, late=1)]), Replay(go2)
     torch.manual_seed(0)
-    policy = regress(replay, truth, data.train, data.validation, rounds=2)
+    policy = regress(replay, truth, [data.train], [data.validation], rounds=2)
     assert rms(replay.error(data.test, replace(truth, policy=policy))) < rms(replay.error(data.test, truth)) / 4
 
 
 def test_regression_changes_nothing_where_it_cannot_help(go2, go2_log, truth):
     data = split([go2_log])
-    policy = regress(Replay(go2), truth, data.train, data.validation, rounds=1)
+    policy = regress(Replay(go2), truth, [data.train], [data.validation], rounds=1)
     assert not policy(torch.randn(5, 4, 3, 12)).any()
 
 
@@ -68,8 +69,8 @@ def test_a_neighbour_that_moved_in_step_with_a_joint_is_ignored(go2, go2_log, tr
     home = np.array(go2.column("home"))
     targets = home + 0.3 * np.sin(np.arange(400) * 0.05)[:, None]
     windows = cut([record(Plant(go2, fixed_base=True), targets)])
-    assert not blank_policy(Replay(go2), truth, windows).gain[..., -4:].any()
-    assert blank_policy(Replay(go2), truth, cut([go2_log])).gain[..., -4:].any()
+    assert not blank_policy(Replay(go2), truth, [windows]).gain[..., -4:].any()
+    assert blank_policy(Replay(go2), truth, [cut([go2_log])]).gain[..., -4:].any()
 
 
 def test_on_a_real_go2_a_model_of_slow_motion_holds_at_twice_the_speed(go2, shared_data):
@@ -80,8 +81,8 @@ def test_on_a_real_go2_a_model_of_slow_motion_holds_at_twice_the_speed(go2, shar
     data = split([rows(log, np.s_[:2800]) for log in logs], [rows(log, np.s_[-801:]) for log in logs])
     assert data.test.speed.max() > 2 * data.train.speed.max()
     torch.manual_seed(0)
-    calibrated, _ = calibrate(replay, data.train)
-    refined = replace(calibrated, policy=regress(replay, calibrated, data.train, data.validation, rounds=2))
+    calibrated = calibrate(replay, data.train).model
+    refined = replace(calibrated, policy=regress(replay, calibrated, [data.train], [data.validation], rounds=2))
     errors = [rms(replay.error(data.test, model)) for model in (RsModel.nominal(go2), calibrated, refined)]
     print("nominal, calibrated and refined RMSE:", np.round(errors, 4))
     assert errors[2] < 0.25 * errors[0] and errors[2] < 0.85 * errors[1]

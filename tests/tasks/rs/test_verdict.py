@@ -1,4 +1,4 @@
-from sinew.tasks.rs.calibrate import Parameter
+from sinew.tasks.rs.estimate import Parameter
 from sinew.tasks.rs.verdict import implausible, unexplained
 
 
