@@ -326,7 +326,7 @@ class TrainLoco(Training):
         layer: dict[str, Any] = {"ppo": {"warmup": WARMUP}}
         if not self.task:
             layer |= {"shaping": {"ramp": 0}, "commands": {"start": 1.0, "grow_at": None}}
-        return layer | self._suiting_rs(self.rs) | ({"method": "rsr"} if self.has_rs and self.method == "eiwm" else {})
+        return layer | dict(self._suiting_rs(self.rs)) | ({"method": "rsr"} if self.has_rs and self.method == "eiwm" else {})
 
     @property
     def has_rs(self) -> bool:

@@ -16,7 +16,7 @@ from sinew.conf.training import PpoSettings, Training
 # RSR's Table 2. It gives no rollout length, epochs or starting deviation; a deviation of 1 is a multiplier of 1.2.
 PAPER_PPO = {"envs": 4096, "rollout": 24, "epochs": 5, "minibatches": 5, "lr": 5e-4, "kl": None, "entropy": 0.002}
 SMALL_PPO = PAPER_PPO | {"envs": 256, "epochs": 3}
-GENTLE = {"std": 0.05, "lr": 1e-4, "entropy": 0.0, "gamma": 0.9}  # ours starts close to the answer
+GENTLE = {"std": 0.05, "lr": 3e-4, "critic_lr": 1e-3, "entropy": 0.0, "gamma": 0.8}  # ours starts near the answer
 # By method: our recipe, and that of preset=paper.
 PPO: dict[str, dict[str, Any]] = {
     "paper": SMALL_PPO | {"iterations": 100, "std": 0.5, "bfloat16": True},
@@ -27,7 +27,7 @@ PAPER_PRESET: dict[str, dict[str, Any]] = {
     "rs": PAPER_PPO | GENTLE | {"iterations": 200},
 }
 GPU_ENVS = 2048
-PATIENCE, LONGEST = 6, 60  # iterations of method=rs, when nothing is asked of PPO
+PATIENCE, LONGEST = 10, 60  # iterations of method=rs, when nothing is asked of PPO
 
 
 @dataclass

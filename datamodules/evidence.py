@@ -13,7 +13,7 @@ from sinew.conf.files import atomic
 from sinew.conf.robot import Robot
 from sinew.datamodules.logs.activity import Part
 from sinew.datamodules.logs.read import Logs
-from sinew.datamodules.split import Split, cut, split
+from sinew.datamodules.split import Split, check_apart, cut, split
 from sinew.datamodules.walking import coverage, cut_walking, pieces, split_walking
 from sinew.tasks.rs.balance import balance
 from sinew.tasks.rs.estimate import Bounds, Estimate
@@ -38,13 +38,11 @@ class Evidence:
 
     @classmethod
     def of(cls, logs: Logs, robot: Robot, test_logs: Sequence[JointLog] = ()) -> Self:
-        for log in test_logs:
-            if any(np.array_equal(log.position, other.position) for other in logs):
-                raise UserError(f"test_logs= has {log.source}, which is also in logs=. Leave it out of one of them.")
+        check_apart(logs, test_logs)
         (walks, hangs), (test_walks, test_hangs) = _by_kind(logs), _by_kind(test_logs)
         if (test_walks and not walks) or (test_hangs and not hangs):
             kind = "hanging" if walks else "walking"
-            raise UserError(f"test_logs= has {kind}, and logs= has none. Score on it afterwards, with sinew eval logs=.")
+            raise UserError(f"test_logs= has {kind}, and logs= has none. Score on it later, with sinew eval logs=.")
         evidence, refusals = cls(parts=logs.parts), []
         try:
             if walks:

@@ -57,6 +57,7 @@ def cut(logs: Sequence[JointLog]) -> Windows:
 
 def split(logs: Sequence[JointLog], test_logs: Sequence[JointLog] = ()) -> Split:
     """Deal whole stretches, slow and fast. Logs that repeat an excitation give the same part of it to each side."""
+    check_apart(logs, test_logs)
     windows, slots = _cut(logs, _clock(logs))
     distinct, slots = np.unique(slots, return_inverse=True)
     if len(distinct) * SECONDS < MIN_SECONDS:
@@ -70,6 +71,12 @@ def split(logs: Sequence[JointLog], test_logs: Sequence[JointLog] = ()) -> Split
     validated = deal(slots[~tested], rest.speed, VALIDATION_SHARE)
     test = cut(test_logs) if test_logs else windows[tested]
     return Split(rest[~validated].spread(MAX_TRAIN), rest[validated].spread(MAX_VALIDATION), test)
+
+
+def check_apart(logs: Sequence[JointLog], test_logs: Sequence[JointLog]) -> None:
+    for log in test_logs:
+        if any(np.array_equal(log.position, other.position) for other in logs):
+            raise UserError(f"test_logs= has {log.source}, which is also in logs=. Leave it out of one of them.")
 
 
 def deal(stretches: np.ndarray, speeds: np.ndarray, share: float) -> np.ndarray:

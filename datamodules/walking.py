@@ -41,7 +41,9 @@ def cut_walking(gaits: Sequence[Gait], robot: Robot) -> list[Windows]:
     return parts
 
 
-def split_walking(logs: Sequence[JointLog], robot: Robot, test_logs: Sequence[JointLog] = ()) -> tuple[Split, list[Gait]]:
+def split_walking(
+    logs: Sequence[JointLog], robot: Robot, test_logs: Sequence[JointLog] = ()
+) -> tuple[Split, list[Gait]]:
     """The windows, and the pieces that those for training come from."""
     if (seconds := sum(log.seconds for log in logs)) < MIN_SECONDS:
         raise UserError(

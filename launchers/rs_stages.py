@@ -29,7 +29,7 @@ from sinew.lightning_modules.refine.regression import regress
 from sinew.tasks.rs.calibrate import calibrate
 from sinew.tasks.rs.estimate import Estimate, Parameter
 from sinew.tasks.rs.log import JointLog
-from sinew.tasks.rs.model import FILE, REFUSED, START, RsModel
+from sinew.tasks.rs.model import ARRAYS, FILE, REFUSED, START, RsModel
 from sinew.tasks.rs.policy import PaperMultiplier
 from sinew.tasks.rs.recipe import for_training
 from sinew.tasks.rs.reference import Replay
@@ -38,7 +38,6 @@ from sinew.tasks.rs.verdict import implausible, unexplained
 # Beside START in the run's folder: all that a worker or a resumed run needs, whatever becomes of the logs.
 CALIBRATED = Path("rs/calibrated.pt")
 PARAMETERS = Path("rs/parameters.json")
-CALIBRATION = ("armature", "damping", "friction", "delay", "payload")
 PAPER_PERIOD = 0.01  # s
 
 
@@ -124,7 +123,7 @@ def _fit_start(settings: TrainRs, replay: Replay, data: Evidence, folder: Path) 
         print("Starting the policy by regression on what is left.", flush=True)
         rs.policy = regress(replay, rs, train, validation, settings.rounds)
     if rs.policy is None or (settings.patience and not data.walking):  # no PPO, so this is the run's whole state
-        state = {key: torch.tensor(np.asarray(getattr(rs, key))) for key in CALIBRATION}
+        state = {key: torch.tensor(np.asarray(getattr(rs, key))) for key in (*ARRAYS, "delay")}
         state |= rs.policy.state_dict(prefix="best.") if rs.policy else {}
         spent = {"steps": replay.steps, "seconds": time.monotonic() - started}
         save_tensors(folder / CHECKPOINT, {"format": FORMAT, "state_dict": state, **spent})

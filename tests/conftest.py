@@ -15,7 +15,7 @@ from sinew.conf import user_code
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import load_robot
 from sinew.conf.settings import parse
-from sinew.launchers.cli import set_environment
+from sinew.launchers.cli import run, set_environment
 from sinew.tasks.policies.bundle import PolicyBundle
 from sinew.tasks.policies.graph import trace
 from sinew.tasks.policies.runner import Controller
@@ -206,3 +206,11 @@ def constant_run(tmp_path):
         return folder
 
     return make
+
+
+@pytest.fixture(scope="session")
+def walk_log(go2, tmp_path_factory):
+    """A CSV of the shipped Go2 walking on the simulated robot `hidden1`."""
+    folder = tmp_path_factory.mktemp("walk") / "logs"
+    run("collect", ["policy=go2", "plant=hidden1", "seconds=24", f"out={folder}"])
+    return folder / "go2-simulated.csv"

@@ -58,7 +58,7 @@ class Signs:
 
 
 def sort_out(logs: Sequence[JointLog], robot: Robot) -> tuple[list[JointLog], list[Part]]:
-    """The stretches of one recording that can be fitted, and its parts. One that never stood has no parts, and hangs."""
+    """The stretches of one recording that can be fitted, and its parts. One that never stands hangs, and has none."""
     seen = [(log, Signs.of(log, robot)) for log in logs if has_attitude(log) and log.seconds >= SHORTEST]
     stands = [
         log[first * signs.every : last * signs.every]

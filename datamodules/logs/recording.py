@@ -23,7 +23,8 @@ class Signal:
 
 
 type Recording = dict[str, Signal]
-"""`target` and `position`; if recorded, `velocity`, `kp`, `kd`, `imu` and the feed-forward `target_velocity`, `torque`."""
+"""`target` and `position`; if recorded, `velocity`, `kp`, `kd`, `imu`, and two terms that are fed forward:
+`target_velocity` and `torque`."""
 
 
 def on_one_clock(time: np.ndarray, fields: dict[str, np.ndarray], named: bool = True) -> list[Recording]:

@@ -71,7 +71,9 @@ def record(settings: Collect, robot: Robot, folder: Path) -> Path:
     path, rows, finished = _log_path(settings, robot, folder), [], False
     edits, rs = conditions(settings, robot), find_rs(settings, robot)
     try:
-        with open_robot(settings, robot, edits=edits, plant=settings.plant, rs=rs, hanging=True, seed=settings.seed) as driven:
+        with open_robot(
+            settings, robot, edits=edits, plant=settings.plant, rs=rs, hanging=True, seed=settings.seed
+        ) as driven:
             for row in shake(driven, robot, settings.seconds or HANGING_SECONDS, speed, settings.seed):
                 rows.append(row)
             finished = True

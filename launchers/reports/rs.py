@@ -64,7 +64,9 @@ def score(
     return result | overall
 
 
-def _errors(robot: Robot, windows: Windows, errors: Mapping[str, np.ndarray], metrics: Mapping[str, float]) -> list[str]:
+def _errors(
+    robot: Robot, windows: Windows, errors: Mapping[str, np.ndarray], metrics: Mapping[str, float]
+) -> list[str]:
     parts = [key.removeprefix("rmse/nominal") for key in metrics if key.startswith("rmse/nominal")]
     by_group = {part.strip("/") or "all": [metrics[f"rmse/{name}{part}"] for name in errors] for part in parts}
     by_joint = {

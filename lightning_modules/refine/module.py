@@ -20,7 +20,7 @@ from sinew.lightning_modules.ppo import Ppo
 from sinew.tasks.rs.policy import HISTORY, POLICIES, RsPolicy
 
 CRITIC = (256, 128)  # Table 2
-GAIN = 0.01  # share of the error that `patience` iterations must take off
+GAIN = 0.005  # share of the error that `patience` iterations must take off
 
 
 class Refine(Ppo):

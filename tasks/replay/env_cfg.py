@@ -12,7 +12,7 @@ from sinew.conf.training import count_gpus
 from sinew.tasks.mdp.env import MaskedEnvCfg, terms_cfg
 from sinew.tasks.physics.scene import keep_geoms, scene_cfg, simulation_cfg
 from sinew.tasks.replay import terms
-from sinew.tasks.robots.model import gravity
+from sinew.tasks.robots.model import Edit, gravity
 from sinew.tasks.robots.plant import feet_friction
 from sinew.tasks.rs.load import add_load
 from sinew.tasks.rs.model import RsModel, load_rs
@@ -20,6 +20,7 @@ from sinew.tasks.rs.windows import SECONDS, STEP, WALKING_SECONDS
 
 SHARPNESS = 100.0  # 1 / rad^2; Eq. 6
 SMOOTHNESS = 0.01  # Eq. 6
+IMPROVEMENT = 10.0  # brings that reward to a size that a critic can resolve
 NOISE = (0.05, 2.0)  # rad and rad/s; Table 3
 ENVS = 256
 
@@ -60,18 +61,21 @@ class ReplayEnvCfg(MaskedEnvCfg):
         """A robot that is `walking` has a free base on a floor, and no `tilt`."""
         period, steps = rs.hold * STEP, round((WALKING_SECONDS if walking else SECONDS) / STEP)
         feet = partial(keep_geoms, names=[geom for foot in robot.feet for geom in foot.geoms])
-        edits = [feet_friction(robot), feet, partial(add_load, load=rs.payload)] if walking else []
-        self.robot, self.scene = robot, scene_cfg(robot, envs, edits, fixed_base=not walking)
+        edits: list[Edit] = [feet_friction(robot), feet, partial(add_load, load=rs.payload)]
+        self.robot, self.scene = robot, scene_cfg(robot, envs, edits if walking else [], fixed_base=not walking)
         self.sim = simulation_cfg(period, rs.hold, device)
         self.sim.gravity = tuple(gravity((0, 0) if walking else tilt).tolist())
         self.episode_length_s = (steps // rs.hold - 0.5) * period  # Isaac Lab rounds up to whole steps
         self.actions = terms_cfg(player=terms.PlayerCfg(noise=noise))
         self.observations.critic.error.scale = sharpness**0.5
         # Isaac Lab multiplies a reward by the period, and Eq. 6 is per step.
+        match, weight = (terms.improvement, IMPROVEMENT) if walking else (terms.match, 1.0)
         self.rewards = terms_cfg(
-            match=RewardTermCfg(func=terms.match, weight=1 / period, params={"sharpness": sharpness}),
+            match=RewardTermCfg(func=match, weight=weight / period, params={"sharpness": sharpness}),
             jitter=RewardTermCfg(func=terms.jitter, weight=-SMOOTHNESS / period),
         )
+        if walking:
+            self.observations.critic.drift = ObservationTermCfg(func=terms.drift, scale=sharpness**0.5)
         self.terminations = terms_cfg(time_out=TerminationTermCfg(func=mdp.time_out, time_out=True))
         self.events = terms_cfg(window=EventTermCfg(func=terms.draw_window, mode="reset"))
         return self

@@ -14,6 +14,7 @@ from sinew.tasks.mdp.env import EnvIds
 from sinew.tasks.robots.imu import rotation
 from sinew.tasks.rs.model import RsModel
 from sinew.tasks.rs.policy import LOAD, History
+from sinew.tasks.rs.reference import Replay
 from sinew.tasks.rs.windows import LEAD, STEP, Windows
 
 if TYPE_CHECKING:
@@ -84,10 +85,12 @@ class Player(RefinedPdAction):
         self.received = tensor(windows.delayed(rs.delay)[:, : calls[-1]]).unflatten(1, (-1, rs.hold))
         self.logged = tensor(windows.logged(calls * STEP))
         self.start, self.kp, self.kd = tensor(windows.start), tensor(windows.kp), tensor(windows.kd)
-        self.base = None
+        self.base = self.first_error = None
         if windows.walking:  # Isaac Lab has quaternions as x, y, z, w, and angular velocities in the world's frame
             place, quat, velocity, spin = np.split(windows.base, [3, 7, 10], axis=1)
             self.base = tensor(np.c_[place, rotation(quat).as_quat(), velocity, rotation(quat).apply(spin)])
+            first_path = Replay(self._env.cfg.robot).trace(windows, rs).path
+            self.first_error = tensor(first_path[:, calls]) - self.logged  # of the policy that training starts from
 
 
 @configclass
@@ -131,6 +134,21 @@ def calibration(env: "ReplayEnv") -> Tensor:
 def match(env: "ReplayEnv", sharpness: float) -> Tensor:
     """Eq. 6's first term. `sharpness` is in 1 / rad^2."""
     return torch.exp(-sharpness * env.player.error.square().sum(1))
+
+
+def improvement(env: "ReplayEnv", sharpness: float) -> Tensor:
+    """`match`, less the starting policy's at that moment of that window.
+
+    Windows of walking differ far more than any action does, and that would drown what PPO learns from.
+    """
+    first = env.player.error - drift(env)
+    return match(env, sharpness) - torch.exp(-sharpness * first.square().sum(1))
+
+
+def drift(env: "ReplayEnv") -> Tensor:
+    """Radians from where the starting policy had the joints."""
+    assert env.player.first_error is not None
+    return env.player.error - env.player.first_error[env.player.now]
 
 
 def jitter(env: "ReplayEnv") -> Tensor:

@@ -58,7 +58,7 @@ class HiddenPlant(Plant):
         """`number` says which robot it is, and `seed` sets its sensors' noise. It steps at half of `dt`."""
         self.secrets = secrets = Secrets.of(robot, number)
         self.random = np.random.default_rng(seed)
-        own = [Payload(robot, secrets.mass, tuple(secrets.place)), Delay(secrets.delay), without_creep]
+        own: list[Edit] = [Payload(robot, secrets.mass, tuple(secrets.place)), Delay(secrets.delay), without_creep]
         own.append(partial(_change_legs, robot, secrets))
         super().__init__(robot, [*own, *edits], dt=dt / 2, friction=secrets.friction, damping=0.0, **options)
 

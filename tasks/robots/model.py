@@ -66,7 +66,7 @@ def imu_frame(model: mujoco.MjModel, robot: Robot) -> tuple[mujoco.mjtObj, int]:
     """The first site on the base with `imu` in its name, or else the base itself."""
     base = model.body(robot.base).id
     sites = (site for site in np.flatnonzero(model.site_bodyid == base) if "imu" in model.site(site).name.lower())
-    return next(((mujoco.mjtObj.mjOBJ_SITE, site) for site in sites), (mujoco.mjtObj.mjOBJ_XBODY, base))
+    return next(((mujoco.mjtObj.mjOBJ_SITE, int(site)) for site in sites), (mujoco.mjtObj.mjOBJ_XBODY, base))
 
 
 def gravity(tilt: Sequence[float]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Calibration from walking, by Newton's laws and with no model of the ground.
 
-A foot in the air has no force on it, which shows its leg's motors. A leg's torques give the force on its foot, and those
-forces together must move the base as the IMU says, which shows the load. All of it is linear but for the delay.
+A foot in the air has no force on it, which shows its leg's motors. A leg's torques give the force on its foot, and
+those forces together must move the base as the IMU says, which shows the load. All of it is linear but for the delay.
 """
 
 from collections.abc import Sequence

@@ -23,6 +23,7 @@ from sinew.tasks.rs.windows import STEP
 FILE = "rs.pt"
 START = Path("rs/start.pt")  # in a run of train-rs: the model that PPO starts from
 REFUSED = Path("rs/refused.txt")  # why the run has no model
+ARRAYS = ("armature", "damping", "friction", "payload")
 VERSION = 2  # 1 had no load
 
 
@@ -82,7 +83,7 @@ class RsModel:
             raise UserError(f"{path} is missing or damaged, or is not an RS model.") from None
         if not isinstance(saved, dict) or saved.pop("version", None) not in range(1, VERSION + 1):
             raise UserError(f"{path} is not in version {VERSION} of the RS format, or an earlier one. Upgrade Sinew.")
-        saved.update({key: np.array(saved[key]) for key in ("armature", "damping", "friction", "payload") if key in saved})
+        saved.update({key: np.array(saved[key]) for key in ARRAYS if key in saved})
         model = cls(**saved)
         if saved["policy"]:
             method, weights = saved["policy"]

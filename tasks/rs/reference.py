@@ -26,6 +26,7 @@ BATCH = 256  # windows simulated at once
 @dataclass
 class Trace:
     error: np.ndarray  # rad, (N, samples, J): simulated minus logged position
+    path: np.ndarray  # rad, (N, steps + 1, J): simulated
     frames: torch.Tensor  # (N, calls, HISTORY, 3, J): what the policy read; empty without one
 
 
@@ -105,8 +106,8 @@ class _Rig:
             kp, kd = (multiplier * windows.kp)[:, None], (multiplier * windows.kd)[:, None]
             control = np.broadcast_arrays(kp * target[:, step : step + hold] + torque[:, None], kp, kd)
             path.append(self._advance(models, state, np.concatenate(control, axis=2))[:, :, self.qpos_ids])
-        error = windows.error(np.concatenate(path, axis=1))
-        return Trace(error, torch.stack(frames, dim=1) if frames else torch.empty(0))
+        whole = np.concatenate(path, axis=1)
+        return Trace(windows.error(whole), whole, torch.stack(frames, dim=1) if frames else torch.empty(0))
 
     def inertia(self, poses: np.ndarray, rs: RsModel) -> np.ndarray:
         """The joint-space inertia (N, J, J) at each of `poses`."""

@@ -9,7 +9,7 @@ from sinew.conf.adapt import Adapt
 from sinew.conf.errors import UserError
 from sinew.conf.files import write_yaml
 from sinew.conf.loco import TrainLoco
-from sinew.conf.refine import TrainRs
+from sinew.conf.refine import Collect, TrainRs
 from sinew.conf.settings import parse
 from sinew.conf.sweep import Sweep
 from sinew.tasks.rs.model import load_rs
@@ -28,6 +28,10 @@ from sinew.tasks.rs.model import load_rs
         (TrainLoco, "method=iwm network.explicit=2", "no explicit head"),
         (TrainLoco, "method=ppo network.latent=4", "no encoder"),
         (TrainRs, "method=calibrate rounds=3", "no effect"),
+        (Collect, "box.fastest=0.5", "the robot hangs"),
+        (Collect, "policy=go2 speed=0.5", "no effect"),
+        (Collect, "policy=go2 plant=hidden", "such as hidden3"),
+        (Collect, "policy=go2 source=go2 interface=lo payload=2", "would describe a simulation"),
         (Adapt, "ppo.lr=0.1", "method=shoes does not read it"),
         (Adapt, "method=paper shoes.risk=2", "method=paper does not read it"),
         (TrainLoco, "ppo.envs=1e7", "65,536"),
@@ -57,6 +61,7 @@ def test_the_rough_recipe_is_carried_to_a_robot_of_another_size(go2):
     small, big = (parse(TrainLoco, [f"robot={name}", "terrain=rough"]) for name in ("go2", "big.yaml"))
     assert big.shaping.step_height == pytest.approx(4 * small.shaping.step_height)
     assert big.randomise.shove == pytest.approx([2 * speed for speed in small.randomise.shove])
+    assert big.terrain_terms["flights"].params["treads"] == pytest.approx([4 * 0.27, 4 * 0.34])
     assert small.shaping.travel and not big.shaping.travel
     assert big.physics.collide == "limbs" and "flights" in big.terrain_terms
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,9 +9,16 @@ import pytest
 import torch
 
 from sinew.conf.errors import UserError
+from sinew.conf.loco import TrainLoco
+from sinew.conf.settings import parse
 from sinew.datamodules.logs.read import read_logs
 from sinew.datamodules.logs.write import write_log
+from sinew.datamodules.velocity import VelocityDataModule
 from sinew.launchers.cli import run
+from sinew.launchers.tracking.logger import read_rows
+from sinew.tasks.driving import make_plant
+from sinew.tasks.robots.hidden import Secrets
+from sinew.tasks.robots.model import at_home
 from sinew.tasks.robots.plant import Plant
 from sinew.tasks.robots.tendon import TendonPlant
 from sinew.tasks.rs.model import load_rs
@@ -91,3 +99,31 @@ def test_an_interrupted_collect_keeps_what_it_recorded(x02, monkeypatch):
         run("collect", ["seconds=8", "out=logs"])
     (log,) = read_logs("logs", x02)
     assert log.seconds == pytest.approx(3, abs=0.02) and list(log.kp) == x02.column("kp")
+
+
+def test_a_walk_and_a_hang_give_one_model_that_training_and_the_plant_carry(go2, walk_log):
+    run("collect", ["robot=go2", "plant=hidden1", "seconds=8", "speed=0.2", "out=logs"])
+    shutil.copy(walk_log, "logs/walk.csv")
+    run("train-rs", ["robot=go2", "logs=logs", "method=calibrate", "out=fit"])
+    metrics, secrets = summary("fit"), Secrets.of(go2, 1)
+    assert metrics["fit/mass"] == pytest.approx(secrets.mass, abs=0.4)
+    assert metrics["fit/delay"] == pytest.approx(secrets.delay, abs=0.004)
+    for kind in ("", "hanging/"):
+        assert metrics[f"{kind}rmse/refined"] < 0.4 * metrics[f"{kind}rmse/nominal"]
+    assert "calf torque" in Path("fit/report/index.html").read_text()
+    loaded = at_home(go2)[0].body_mass.sum() + metrics["fit/mass"]
+    assert mujoco.MjModel.from_xml_path("fit/calibrated.xml").body_mass.sum() == pytest.approx(loaded, abs=1e-3)
+    assert make_plant(go2, rs=load_rs("fit", go2)).model.body_mass.sum() == pytest.approx(loaded)
+
+    settings = parse(TrainLoco, ["robot=go2", "rs=fit", "ppo.envs=8", "gpus=0", "randomise.com=0.01"])
+    assert settings.stride.delay == pytest.approx(secrets.delay, abs=0.004) and settings.randomise.com == 0.01
+    masses = VelocityDataModule(settings).env.scene["robot"].data.body_mass.torch.sum(1)
+    assert masses.tolist() == pytest.approx([loaded] * 8, abs=0.5)
+
+
+def test_hanging_gets_ppo_only_when_it_is_asked_for(go2, go2_log):
+    write_log(Path("log.csv"), go2_log, go2)
+    run("train-rs", ["robot=go2", "logs=log.csv", "rounds=1", "gpus=0", "out=fit"])
+    assert not read_rows(Path("fit")) and load_rs("fit/checkpoints/last.ckpt", go2).policy
+    run("train-rs", ["resume=fit", "steps=1"])
+    assert summary("fit")["steps"] == 256 * 24 and len(read_rows(Path("fit"))) == 1

@@ -1,9 +1,15 @@
 """The safety rules, and the link's moves on a simulated Go2, all on the simulation's clock."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from sinew.conf.robot import load_robot
+from sinew.conf.runs import SHIPPED
+from sinew.datamodules.logs.read import read_logs
+from sinew.datamodules.logs.write import streaming_log
+from sinew.datamodules.walking import pieces
 from sinew.tasks.hardware.go2.lockstep import Lockstep
 from sinew.tasks.hardware.go2.messages import LOW_CMD, LOW_STATE, LOW_STATES, blank, checksum, remote
 from sinew.tasks.hardware.go2.simulated import SimulatedGo2
@@ -11,7 +17,9 @@ from sinew.tasks.hardware.guard import Guard, Order
 from sinew.tasks.hardware.link import LinkedRobot, Stopped
 from sinew.tasks.hardware.session import wait_for_person
 from sinew.tasks.policies.runner import Runner
+from sinew.tasks.robots.conditions import Payload
 from sinew.tasks.robots.plant import roll_pitch_yaw
+from sinew.tasks.rs.balance import balance
 from sinew.tasks.rs.excite import shake
 
 GO2 = load_robot("go2")
@@ -241,3 +249,17 @@ def test_gains_past_the_links_limits_are_never_sent():
     guard = walking()
     guard.accept(Order(0.02, HOME, 10 * KP, KD), 0)
     assert damps(guard.command(0)) and "stiffness" in guard.stop
+
+
+def test_the_log_that_the_link_keeps_shows_the_load_on_the_robot():
+    simulated, runner = SimulatedGo2(GO2, [Payload(GO2, 3.0)]), Runner(SHIPPED / "go2/policy", GO2)
+    linked = LinkedRobot(GO2, Lockstep(Guard(GO2, 0.08), simulated), wait_for_person, hanging=False)
+    with streaming_log(Path("walk.csv"), GO2) as linked.log:
+        linked.reset(pose=runner.home)
+        linked.set_gains(runner.kp, runner.kd)
+        for step in range(300):
+            linked.step(runner(linked.read(), 0.5 * np.cos(step / np.array([20, 30, 40]))), runner.period)
+    (log,) = read_logs("walk.csv", GO2)
+    rs = balance(GO2, pieces([log], GO2)).model
+    assert log.seconds > 5 and list(log.kp) == list(runner.kp)
+    assert rs.payload[0] == pytest.approx(3, abs=0.3) and rs.delay < 0.004

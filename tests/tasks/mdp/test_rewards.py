@@ -91,7 +91,7 @@ BY_HAND = {
     "progress": 0.5 * 1.7 / 2,
     "contact_match": 0.5,
     "foot_lift": (exp(-4 * (sin(pi / 4) - 0.03 / 0.08) ** 2) + 1) / 2,
-    "foot_over": (exp(-4 * (sin(pi / 4) - 0.03 / (0.1 + 0.135 * 0.8)) ** 2) + 1) / 2,
+    "foot_over": (exp(-4 * (sin(pi / 4) - 0.03 / (0.08 + 11 / 16 * (0.1 + 0.135 * 0.8 - 0.08))) ** 2) + 1) / 2,
     "foot_clearance": 0.04 * 5 + 0.07 * 0.5,
     "foot_slip": 25 + 0.25,
     "foot_spacing": 0.05 - 0.02,
@@ -105,6 +105,7 @@ BY_HAND = {
     "tilt": (0.3 - 0.1) ** 2 + 0.01,
     "roll": 0.01,
     "height": 0.15**2,
+    "crouch": 0,
     "angular_momentum": (1 * 3 * 3 + 3 * 1 * 1 + 0.5 * 2) ** 2,
     "posture": exp(-(1 + 4) / 2),
     "splay": 0.04 + 0.5 * 0.36,
@@ -140,3 +141,13 @@ def test_on_rough_ground_the_arch_is_higher_and_stepping_over_it_is_free(env):
     assert reward("foot_lift", env) == pytest.approx((exp(-4 * (sin(pi / 4) - 0.3) ** 2) + 1) / 2, rel=1e-4)
     env.state.foot_height = row(0.3, 0.05)
     assert reward("foot_lift", env) == pytest.approx((1 + exp(-4 * 0.5**2)) / 2, rel=1e-4)
+
+
+def test_a_slope_asks_for_no_higher_step_than_level_ground(env):
+    env.state.terrain_heights = torch.tensor([[0.0, 0.08, 0.16, -0.1, -0.02, 0.06]])
+    assert reward("foot_over", env) == pytest.approx((exp(-4 * (sin(pi / 4) - 0.03 / 0.08) ** 2) + 1) / 2, rel=1e-4)
+
+
+def test_only_a_deep_crouch_costs(env):
+    env.state.base_height = torch.tensor([[0.5]])
+    assert reward("crouch", env) == pytest.approx(0.72 * 0.8 - 0.5)

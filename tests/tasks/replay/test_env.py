@@ -3,7 +3,10 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from sinew.datamodules.evidence import Evidence
+from sinew.datamodules.logs.read import read_logs
 from sinew.datamodules.split import cut
+from sinew.lightning_modules.refine.regression import blank_policy
 from sinew.tasks.physics.scene import open_env
 from sinew.tasks.replay.env import ReplayEnv
 from sinew.tasks.replay.env_cfg import ReplayEnvCfg
@@ -30,3 +33,22 @@ def test_the_task_moves_as_the_plain_replay_does_and_pays_eq_6(x02, record):
                 assert torch.allclose(env.player.error, error, atol=2e-3)
                 paid = torch.exp(-100 * env.player.error.square().sum(1)) - 0.01 * change.square().sum(1)
                 assert torch.allclose(reward, paid, atol=1e-5)
+
+
+def test_on_the_floor_too_it_moves_as_the_plain_replay_does_and_pays_for_doing_better(go2, walk_log):
+    evidence, replay = Evidence.of(read_logs(walk_log, go2), go2), Replay(go2)
+    windows, rs = evidence.walking.validation, evidence.walked.model
+    rs.policy = blank_policy(replay, rs, [windows])
+    expected = torch.from_numpy(replay.trace(windows, rs).path).float()
+    cfg = ReplayEnvCfg(log_episodes=False).configure(go2, rs, 16, sharpness=1000, noise=(0, 0), walking=True)
+    with open_env(lambda cfg: ReplayEnv(cfg, rs=rs, windows=windows), cfg) as env, torch.no_grad():
+        env.reset()
+        for step in range(19):
+            drawn = env.player.window.clone()
+            _, reward, _, timed_out, _ = env.step(torch.zeros(16, 24))
+            assert timed_out.tolist() == [step == 9] * 16
+            if step != 9:
+                error = env.scene["robot"].data.joint_pos.torch - expected[drawn, 10 * (step % 10 + 1)]
+                assert error.abs().mean() < 3e-4 and reward.abs().mean() < 0.1
+        env.reset()
+        assert env.step(torch.ones(16, 24))[1].mean() < -1
