@@ -29,7 +29,7 @@ TASK_KEYS = ("method", "score", "task", "physics.engine", "network.actor", "netw
 ROUGH_KEYS = (
     "gait.lift_rough",
     "randomise.anywhere",
-    *(f"commands.{key}" for key in ("rough_speed", "tail_first", "roam")),
+    *(f"commands.{key}" for key in ("rough_speed", "tail_first", "roam", "veer")),
     *(f"shaping.{key}" for key in ("step_height", "levels", "pace", "on_uneven")),
     *(f"shaping.{key}" for key in ("flat_share", "late_at", "flat_share_late")),
 )
@@ -106,6 +106,8 @@ class Commands:
     resample: list[float] = pair(2.0, 6.0, low=1e-3)  # s
     kinds: list[float] = items(0.1, 0.2, 0.1, 0.1, 0.5, low=0)  # odds: stand, straight, sideways, turn, all at once
     heading: bool = False  # steer the yaw rate toward a random heading
+    steering: float = bounded(0.5, 0, 10)  # rad/s for each rad off that heading, or off a lane's
+    veer: float = bounded(0.251327, 0, 1.5)  # rad, the most that a heading across a lane differs from the lane's
     start: float = bounded(1.0, 0.01, 1)  # share of vx and vy in use at first
     grow_at: int | None = bounded(None, 0)  # policy steps after which all of it is; null grows it as tracking allows
     fast: float = bounded(0.0, 0, 1)  # share of forward speeds that are drawn from above 40% of the top

@@ -6,6 +6,7 @@ rewards:
   track_mean_velocity: {func: sinew.tasks.mdp.rewards:track_mean_velocity, params: {scale: 0.25}}
   track_mean_speed: {func: sinew.tasks.mdp.rewards:track_mean_speed, params: {scale: 0.166667}}
   track_yaw: {func: sinew.tasks.mdp.rewards:track_yaw, params: {std: 0.5}}
+  track_yaw_wide: {func: sinew.tasks.mdp.rewards:track_yaw, params: {std: 1.2}}
   track_yaw_level: {func: sinew.tasks.mdp.rewards:track_yaw, params: {std: 0.707107, rocking: 0.05}}
   track_mean_yaw: {func: sinew.tasks.mdp.rewards:track_mean_yaw, params: {scale: 0.25}}
   progress: {func: sinew.tasks.mdp.rewards:progress}

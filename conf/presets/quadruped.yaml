@@ -42,26 +42,27 @@ network: {privileged: [base_height, mean_error, friction, foot_contact], history
 # Laid over the above with terrain=rough: stairs, blocks and slopes, and twice the speed on the flat.
 rough:
   gpu: {ppo: {envs: 4096, iterations: 1200, minibatches: 8}}
-  ppo: {envs: 768, rollout: 16, iterations: 2300, minibatches: 6, gamma: 0.98, entropy: 0.004, std: 0.45, std_final: 0.22,
+  ppo: {envs: 768, rollout: 16, iterations: 2400, minibatches: 6, gamma: 0.98, entropy: 0.004, std: 0.45, std_final: 0.22,
         kl: 0.03, kl_final: 0.007}
   physics: {dt: 0.005, collide: limbs, episode: 10, max_tilt: 1.2}
   control: {kp: 30, kd: 0.8, action_scale: 0.35, cruise: 1.0}
   gait: {swing_per_speed: 0.06, swing_max: 0.56, rise: 0.015, lift: 0.08, lift_rough: 0.14}
   stride: {lift: 1.3, feet: [-0.07, 0.0, 0.0]}
   commands: {vx: [-2.1, 2.1], vy: [-1.05, 1.05], wz: [-2.1, 2.1], kinds: [0.16, 0.27, 0.09, 0.07, 0.41], start: 0.5, wait: 0.3, ends: 0.25,
-             reverse: 0.2, running: 1.8, resample: [2, 5], rough_speed: 1.05, tail_first: 0.55, roam: 0.25}
-  randomise: {friction: [0.18, 1.2], slippery: 0.25, mass: [-1.0, 4.0], damping: [0.0, 0.25], armature: [0.5, 1.25], delay: [0.0, 0.025],
+             reverse: 0.2, running: 1.8, resample: [2, 5], rough_speed: 1.05, tail_first: 0.55, roam: 0.25,
+             steering: 2.0, veer: 0.5}
+  randomise: {friction: [0.18, 1.2], slippery: 0.18, mass: [-1.0, 4.0], damping: [0.0, 0.25], armature: [0.5, 1.25], delay: [0.0, 0.025],
               stops: 0.75, anywhere: 0.35, push: [0.5, 0.5, 0, 0.4, 0.4, 0.4], shove: [2.1, 1.8]}
   noise: {base_ang_vel: 0.6, projected_gravity: 0.03, joint_pos_rel: 0.015, joint_vel_rel: 2.5}
-  rewards: {progress: 2.0, foot_lift: 0, foot_over: 1.2, stumble: -0.3, collisions: -0.6, roll: -1.5, height: -30.0, splay: -0.3,
-            roll_pitch_rate: -0.18, action_rate: -0.05, foot_slip: -0.4, fell: -50.0}
+  rewards: {track_yaw_wide: 1.2, progress: 2.0, foot_lift: 0, foot_over: 1.2, stumble: -0.3, collisions: -0.6, roll: -1.5, height: -30.0, splay: -0.3,
+            roll_pitch_rate: -0.18, action_rate: -0.05, foot_slip: -0.3, crouch: -150.0, fell: -50.0}
   terrains:
     stairs: 0
-    flights: {weight: 0.45, params: {treads: [0.27, 0.34]}}
-    obstacles: 0.16
-    slopes: {weight: 0.2, params: {steepest: 0.6}}
-    ridges: 0.16
-    planks: 0.03
+    flights: {weight: 0.46, params: {treads: [0.27, 0.34]}}
+    obstacles: 0.22
+    slopes: {weight: 0.17, params: {steepest: 0.6}}
+    ridges: 0.13
+    planks: 0.02
   shaping:
     flat_share: 0.27
     step_height: 0.25

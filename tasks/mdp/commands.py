@@ -26,11 +26,9 @@ BATCH = 10  # steps; time-outs, pushes and new commands wait for one in this man
 OFF_BALANCE = 0.2  # m/s, from which a standing robot counts as catching itself; at twice this, fully
 WAIT = 0.7  # s, of a stand at the start of an episode
 FAST = 0.4  # share of the top speed, above which a forward speed counts as fast
-STEERING = 0.5  # rad/s for each rad off the heading
 # Off flat ground:
 SLOWEST_CROSSING = 0.35  # share of `rough_speed`
 SIDESTEP = 0.3  # share of vy that is kept
-VEER = 0.08 * math.pi  # rad, the most that a heading differs from the lane's
 
 
 class VelocityCommand(CommandTerm):
@@ -165,7 +163,7 @@ class VelocityCommand(CommandTerm):
             velocity[:, 0] = torch.where(crossing, torch.where(lanes.tail_first, -ahead, ahead), velocity[:, 0])
             velocity[:, 1] = torch.where(in_lane, SIDESTEP * velocity[:, 1], velocity[:, 1])
             velocity[:, :2] = torch.where(lanes.rough[:, None], velocity[:, :2].clamp(-top, top), velocity[:, :2])
-            goal, steered = torch.where(crossing, lanes.bearing + draw(-VEER, VEER), goal), steered | crossing
+            goal, steered = torch.where(crossing, lanes.bearing + draw(-ranges.veer, ranges.veer), goal), steered | crossing
         torch.where(mask[:, None], velocity, self.velocity, out=self.velocity)
         torch.where(mask, goal, self.goal, out=self.goal)
         torch.where(mask, steered, self.steered, out=self.steered)
@@ -173,7 +171,8 @@ class VelocityCommand(CommandTerm):
 
     def _update_command(self) -> None:
         if self.cfg.ranges.heading or self._env.terrain:
-            turn = (STEERING * wrap_to_pi(self.goal - self._env.state.heading)).clamp(*self.cfg.ranges.wz)
+            off = wrap_to_pi(self.goal - self._env.state.heading)
+            turn = (self.cfg.ranges.steering * off).clamp(*self.cfg.ranges.wz)
             self.velocity[:, 2] = torch.where(self.steered, turn, self.velocity[:, 2])
 
     def _update_metrics(self) -> None:

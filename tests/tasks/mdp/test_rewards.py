@@ -86,6 +86,7 @@ BY_HAND = {
     "track_mean_velocity": exp(-4 * 0.25),
     "track_mean_speed": 1 / (1 + 6 * 0.15),
     "track_yaw": exp(-4 * 0.25),
+    "track_yaw_wide": exp(-0.25 / 1.44),
     "track_yaw_level": exp(-2 * (0.25 + 0.05 * 5)),
     "track_mean_yaw": exp(-4 * 0.1),
     "progress": 0.5 * 1.7 / 2,
