@@ -1,7 +1,7 @@
 """Settings of `train-loco`. The numbers are in conf/presets. A pair is a range, drawn from uniformly."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -41,6 +41,7 @@ SCALED = (
     ("randomise.com", 1),
     ("randomise.mass", 2),
     ("randomise.shove", 0.5),
+    ("shaping.good_error", 0.5),
 )
 WARMUP = 2  # iterations in which a warm-started critic catches up with the rewards
 
@@ -155,6 +156,7 @@ class Noise:
 class Shaping:
     ramp: int = bounded(0, 0)  # policy steps over which penalties grow to their weights, and lift to lift_rough
     floor: bool = False  # keep the reward at or above zero until a fall, so that falling never pays
+    good_error: float = bounded(0.0, 0)  # m/s of train/velocity_error, under which the budget is not stretched
     posture: dict[str, list[float]] = field(default_factory=dict)  # rad, standing and moving, by joint group
     travel: dict[str, list[float]] = field(default_factory=dict)  # rad from home that joint_limits allows, by group
     # The share of each reward's demand that is waived: on uneven ground, and while a standing robot catches itself.
@@ -196,6 +198,9 @@ class TrainLoco(Training):
     rs: str | None = None  # an RS run, or none; the robot's own by default
     task: str | None = None  # a registered Isaac Lab id to train instead, as ID or module:ID
     score: bool = True  # end with the robot's protocols and a video
+    stretch: float = bounded(
+        1.0, 1, 100
+    )  # the most by which the budget is multiplied while learning has not levelled off
     physics: Physics = field(default_factory=Physics)
     control: Control = field(default_factory=Control)
     gait: Gait = field(default_factory=Gait)
@@ -288,6 +293,9 @@ class TrainLoco(Training):
                     calls[f"{group}.{name}"] = term.func, arguments, term.params
         return calls
 
+    def defaults(self, given: Sequence[Layer]) -> list[Layer]:
+        return [*super().defaults(given), {"stretch": 1} if self.names_a_budget else {}]
+
     def presets(self) -> list[Layer]:
         if self.task:
             preset = read_yaml(CONF / "presets" / "task.yaml")
@@ -301,17 +309,14 @@ class TrainLoco(Training):
         preset = read_yaml(CONF / "presets" / f"{body}{'-paper' * (self.preset == 'paper')}.yaml")
         rough = preset.pop("rough", {})
         if (self.terrain or robot.terrain) == "rough":
-            preset = self._overlaid(preset, rough)
-        cpu_envs, gpu = preset["ppo"]["envs"], preset.pop("gpu", {})
-        if self.preset == "gpu":
-            preset = self._overlaid(preset, gpu)
+            preset = cast(dict[str, Any], OmegaConf.to_container(OmegaConf.merge(*map(self.expand, (preset, rough)))))
         tuned_on = load_robot(preset.pop("tuned_on"))
         if not robot.is_tuned_like(tuned_on):
             _rescale(preset, robot.height / tuned_on.height)
             _retime(preset, robot.period)
         if self.has_rs:
             preset["method"] = "rsr"
-        sized = self.sized_for_gpu(preset["ppo"] | {"envs": cpu_envs}, preset["ppo"]["envs"])
+        sized = self.sized_for_gpu(preset["ppo"], preset.pop("gpu_envs", 0))
         return [preset, sized, {"terrain": robot.terrain, "rs": robot.rs}, self._suiting_rs(self.rs or robot.rs)]
 
     def _suiting_rs(self, rs: str | None) -> Layer:
@@ -328,7 +333,11 @@ class TrainLoco(Training):
         layer: dict[str, Any] = {"ppo": {"warmup": WARMUP}}
         if not self.task:
             layer |= {"shaping": {"ramp": 0}, "commands": {"start": 1.0, "grow_at": None}}
-        return layer | dict(self._suiting_rs(self.rs)) | ({"method": "rsr"} if self.has_rs and self.method == "eiwm" else {})
+        return (
+            layer
+            | dict(self._suiting_rs(self.rs))
+            | ({"method": "rsr"} if self.has_rs and self.method == "eiwm" else {})
+        )
 
     @property
     def has_rs(self) -> bool:
@@ -390,9 +399,6 @@ class TrainLoco(Training):
         frames, networks = len(self.network.taps) or self.network.history, (self.network.actor, self.network.critic)
         hidden = 8 * sum(map(sum, networks)) // self.ppo.minibatches  # bytes a sample: values and their gradients
         return super().bytes_needed() + self.ppo.envs * (ENV_BYTES + self.ppo.rollout * (frames * FRAME_BYTES + hidden))
-
-    def _overlaid(self, *layers: Layer) -> dict[str, Any]:
-        return cast(dict[str, Any], OmegaConf.to_container(OmegaConf.merge(*map(self.expand, layers))))
 
     def _check_terms(self) -> None:
         for group in ("rewards", "observations", "terrains"):

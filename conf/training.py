@@ -19,7 +19,7 @@ from sinew.conf.settings import Layer, Settings, bounded, build, choice, flatten
 # These belong to one invocation. A run never stores them, and never hands them on.
 NOT_STORED = ("out", "resume", "confirm")
 # What a resumed run may change.
-RESUMABLE = ("steps", "minutes", "workers", "gpus", "callbacks", "interface", "domain", "patience")
+RESUMABLE = ("steps", "minutes", "workers", "gpus", "callbacks", "interface", "domain", "patience", "stretch")
 # What init= does not take from the run that it starts from.
 NOT_INHERITED = (*NOT_STORED, *RESUMABLE, "init", "seed", "source", "tracker")
 MOST_SAMPLES = 2**21  # in one worker's rollout
@@ -93,6 +93,8 @@ class Training(Settings):
             later = {key for above in layers[index + 1 :] for key in flatten(above)}
             if "command" in layer and later & {"minutes", "ppo.iterations"}:
                 layers[index] = {**layer, "steps": None}
+            if "command" in layer and "stretch" in layer and later & {"steps", "minutes", "ppo.iterations"}:
+                layers[index] = {**layers[index], "stretch": 1}
         return layers
 
     @classmethod
@@ -193,8 +195,8 @@ class Training(Settings):
 
     @property
     def is_self_contained(self) -> bool:
-        """Whether only Sinew's code runs, and in one process."""
-        return not (self.references() or self.uses_ray)
+        """Whether only Sinew's code runs, and in one process on the CPU."""
+        return not (self.references() or self.uses_ray or self.gpus)
 
     def worker_seed(self, rank: int, steps: int = 0) -> int:
         """Differs between workers, and between the stretches of a run that is resumed after `steps`."""

@@ -26,9 +26,12 @@ class Run:
     def __init__(self, settings: Training, folder: Path) -> None:
         self.settings, self.folder = settings, folder
         self.steps, self.seconds = 0, 0.0  # as of the last checkpoint
+        self.held = 0  # steps by which the budget had been stretched when the run was reopened
         if (folder / CHECKPOINT).is_file():
             checkpoint = load_checkpoint(folder / CHECKPOINT)
             self.steps, self.seconds = checkpoint["steps"], checkpoint["seconds"]
+            if getattr(settings, "stretch", 1) > 1:
+                self.held = checkpoint["callbacks"]["Stretch"]["held"]
         self.logger = MlflowLogger(folder, managed=True)
         self.logger.forget_after(self.steps)
         self.logger.log_hyperparams(settings.to_stored())
@@ -48,7 +51,7 @@ class Run:
         from sinew.launchers.reports.curves import draw_curves  # imports Matplotlib only when it draws
 
         settings = self.settings
-        if spent(self.steps, self.seconds, settings.budget, settings.minutes) >= 1:
+        if spent(self.steps - self.held, self.seconds, settings.budget, settings.minutes) >= 1:
             print(f"The budget is spent, after {self.steps:,} steps. A larger steps= or minutes= trains on.")
         else:
             with deferred() as self.stop, self.progress:

@@ -43,7 +43,7 @@ class ProgressLogger(MetricsLogger):
         if "steps" not in metrics:
             return
         steps, seconds = metrics["steps"], metrics["seconds"]
-        done = min(1.0, spent(steps, seconds, self.budget, self.minutes))
+        done = min(1.0, spent(steps - metrics.get("steps_held", 0), seconds, self.budget, self.minutes))
         left = timedelta(seconds=round(seconds * (1 - done) / done))
         parts = [f"{done:4.0%}", f"{left} left", f"{steps:,.0f} steps", f"{metrics['steps_per_second']:,.0f}/s"]
         text = "  ".join(parts + [form.format(metrics[key]) for key, form in SHOWN.items() if key in metrics])

@@ -22,6 +22,7 @@ class Budget(Callback):
     ) -> None:
         self.max_steps, self.minutes, self.should_stop = steps, minutes, should_stop
         self.steps, self.seconds, self.progress = 0, 0.0, 0.0
+        self.held = 0  # steps that do not count toward it
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.began = monotonic() - self.seconds
@@ -46,7 +47,7 @@ class Budget(Callback):
         own = [self.seconds, _trainers_progress(trainer, epochs), stop]
         shared = torch.tensor(own, dtype=torch.float64, device=trainer.strategy.root_device) * trainer.is_global_zero
         self.seconds, trainers, stop = trainer.strategy.reduce(shared, reduce_op="sum").tolist()
-        ours = spent(self.steps, self.seconds, self.max_steps, self.minutes)
+        ours = spent(self.steps - self.held, self.seconds, self.max_steps, self.minutes)
         self.progress = min(max(ours, trainers), 1.0)
         trainer.should_stop |= ours >= 1 or bool(stop)
 

@@ -1,6 +1,6 @@
 # Ours: the shortest time to running and stairs.
 tuned_on: x02
-gpu: {ppo: {envs: 4096, iterations: 800, minibatches: 8}, shaping: {late_at: 16000}}  # laid over the rest with preset=gpu
+gpu_envs: 4096  # in place of ppo.envs, with preset=gpu
 ppo: {envs: 512, rollout: 24, iterations: 1610, epochs: 4, minibatches: 6, gamma: 0.982, lam: 0.93, entropy: 0.001, std: 0.5, std_final: 0.15,
       lr: 4.0e-4, critic_lr: 1.0e-3, kl: 0.035, kl_final: 0.01, bfloat16: true}
 physics: {episode: 10, fall_every: 3, max_tilt: 0.785, min_height: 0.55}

@@ -1,6 +1,7 @@
 # Ours: the shortest time to a good trot.
 tuned_on: go2
-gpu: {ppo: {envs: 2048}}  # laid over the rest with preset=gpu
+stretch: 4
+gpu_envs: 2048  # in place of ppo.envs, with preset=gpu
 ppo: {envs: 512, rollout: 12, iterations: 160, epochs: 4, minibatches: 4, gamma: 0.96, lam: 0.93, entropy: 0.002,
       std: 0.4, lr: 4.0e-4, critic_lr: 1.0e-3, kl: 0.03, kl_final: 0.005, bfloat16: true}
 physics: {dt: 0.007, fall_every: 5, min_height: 0.35}
@@ -25,7 +26,6 @@ rewards:
   roll_pitch_rate: -0.05
   tilt: -8.0
   height: -40.0
-  crouch: -80.0
   splay: -0.4
   stand_still: -0.5
   joint_limits: -5.0
@@ -34,6 +34,7 @@ rewards:
 shaping:
   ramp: 1000
   floor: true
+  good_error: 0.185
   off_balance: {contact_match: 0.9, foot_lift: 1.0, stand_still: 1.0, splay: 1.0, tilt: 0.5, height: 1.0, vertical_speed: 1.0,
                 action_rate: 0.5}
 network: {privileged: [base_height, mean_error, friction, foot_contact], history: 9, taps: [0, 1, 2, 4, 8], mirror: true,
@@ -41,7 +42,8 @@ network: {privileged: [base_height, mean_error, friction, foot_contact], history
 
 # Laid over the above with terrain=rough: stairs, blocks and slopes, and twice the speed on the flat.
 rough:
-  gpu: {ppo: {envs: 4096, iterations: 1200, minibatches: 8}}
+  stretch: 1
+  gpu_envs: 4096
   ppo: {envs: 768, rollout: 16, iterations: 2400, minibatches: 6, gamma: 0.98, entropy: 0.004, std: 0.45, std_final: 0.22,
         kl: 0.03, kl_final: 0.007}
   physics: {dt: 0.005, collide: limbs, episode: 10, max_tilt: 1.2}
@@ -54,8 +56,8 @@ rough:
   randomise: {friction: [0.18, 1.2], slippery: 0.18, mass: [-1.0, 4.0], damping: [0.0, 0.25], armature: [0.5, 1.25], delay: [0.0, 0.025],
               stops: 0.75, anywhere: 0.35, push: [0.5, 0.5, 0, 0.4, 0.4, 0.4], shove: [2.1, 1.8]}
   noise: {base_ang_vel: 0.6, projected_gravity: 0.03, joint_pos_rel: 0.015, joint_vel_rel: 2.5}
-  rewards: {track_yaw_wide: 1.2, progress: 2.0, foot_lift: 0, foot_over: 1.2, stumble: -0.3, collisions: -0.6, roll: -1.5, height: -30.0, splay: -0.3,
-            roll_pitch_rate: -0.18, action_rate: -0.05, foot_slip: -0.3, crouch: -150.0, fell: -50.0}
+  rewards: {track_yaw_wide: 1.2, progress: 2.0, foot_lift: 0, foot_over: 1.2, stumble: -0.3, collisions: -0.6, roll: -1.5,
+            height: -30.0, splay: -0.3, roll_pitch_rate: -0.18, action_rate: -0.05, foot_slip: -0.3, crouch: -150.0, fell: -50.0}
   terrains:
     stairs: 0
     flights: {weight: 0.46, params: {treads: [0.27, 0.34]}}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from lightning import Callback
 from tensordict import TensorDict
 from torch import Tensor, nn
 
@@ -17,6 +18,7 @@ from sinew.conf.settings import Layer, as_settings, build
 from sinew.lightning_modules.loco.actor import Actor
 from sinew.lightning_modules.loco.cruise import Cruise
 from sinew.lightning_modules.loco.standing import Catch, Square
+from sinew.lightning_modules.loco.stretch import Stretch
 from sinew.lightning_modules.networks import Mlp
 from sinew.lightning_modules.ppo import Ppo
 from sinew.tasks.velocity.layout import Layout
@@ -75,6 +77,11 @@ class Loco(Ppo):
         if self.cruise:
             optimiser.add_param_group({"params": list(self.cruise.parameters())})
         return optimiser
+
+    def configure_callbacks(self) -> list[Callback]:
+        callbacks, task = super().configure_callbacks(), self.task
+        assert self.budget
+        return callbacks + ([Stretch(self.budget, task.stretch, task.shaping.good_error)] if task.stretch > 1 else [])
 
     def on_train_batch_start(self, *_: Any) -> None:
         if self.catch:

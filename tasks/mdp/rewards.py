@@ -161,7 +161,7 @@ def height(env: "VelocityEnv") -> Tensor:
 
 
 def crouch(env: "VelocityEnv", share: float) -> Tensor:
-    """Metres by which the base is under this share of its height. Without it, a shoved robot drops onto its chin."""
+    """Metres by which the base is under this share of its height."""
     return (share * env.cfg.robot.height - env.state.base_height[:, 0]).clamp(min=0)
 
 
