@@ -47,7 +47,7 @@ rough:
   ppo: {envs: 768, rollout: 16, iterations: 2400, minibatches: 6, gamma: 0.98, entropy: 0.004, std: 0.45, std_final: 0.22,
         kl: 0.03, kl_final: 0.007}
   physics: {dt: 0.005, collide: limbs, episode: 10, max_tilt: 1.2}
-  control: {kp: 30, kd: 0.8, action_scale: 0.35, cruise: 1.0}
+  control: {kp: 30, kd: 0.8, action_scale: 0.35, cruise: 2.0}
   gait: {swing_per_speed: 0.06, swing_max: 0.56, rise: 0.015, lift: 0.08, lift_rough: 0.14}
   stride: {lift: 1.3, feet: [-0.07, 0.0, 0.0]}
   commands: {vx: [-2.1, 2.1], vy: [-1.05, 1.05], wz: [-2.1, 2.1], kinds: [0.16, 0.27, 0.09, 0.07, 0.41], start: 0.5, wait: 0.3, ends: 0.25,

@@ -3,15 +3,15 @@ preset: cpu
 gpus: 0
 workers: null
 seed: 0
-steps: 27033600
+steps: 29491200
 minutes: null
 out: null
 resume: null
 init: null
 callbacks: []
-ppo: {envs: 768, rollout: 16, iterations: 2200, epochs: 4, minibatches: 6, gamma: 0.98,
+ppo: {envs: 768, rollout: 16, iterations: 2400, epochs: 4, minibatches: 6, gamma: 0.98,
   lam: 0.93, clip: 0.2, clip_value: false, value_weight: 1.0, entropy: 0.004, std: 0.45,
-  std_final: 0.22, lr: 0.0004, kl: 0.03, kl_final: 0.005, critic_lr: 0.001, max_grad_norm: 1.0,
+  std_final: 0.22, lr: 0.0004, kl: 0.03, kl_final: 0.007, critic_lr: 0.001, max_grad_norm: 1.0,
   warmup: 0, bfloat16: true}
 robot: go2
 terrain: rough
@@ -22,7 +22,7 @@ score: true
 physics: {engine: null, dt: 0.005, collide: limbs, contacts: null, episode: 10.0,
   fall_every: 5, max_tilt: 1.2, min_height: 0.35, max_body_force: null}
 control: {period: null, action_scale: 0.35, action_clip: 12.0, kp: 30.0, kd: 0.8,
-  cruise: 1.0}
+  cruise: 2.0}
 gait: {period: 0.44, swing: 0.42, swing_per_speed: 0.06, swing_max: 0.56, lean: 0.0,
   rise: 0.015, lift: 0.08, lift_rough: 0.14}
 stride:
@@ -34,6 +34,9 @@ stride:
   trail: 0.015
   feet: [-0.07, 0.0, 0.0]
   apart: 0.13
+  delay: 0.0
+  load: 0.0
+  forward: 0.0
 commands:
   vx: [-2.1, 2.1]
   vy: [-1.05, 1.05]
@@ -41,6 +44,8 @@ commands:
   resample: [2.0, 5.0]
   kinds: [0.16, 0.27, 0.09, 0.07, 0.41]
   heading: false
+  steering: 2.0
+  veer: 0.5
   start: 0.5
   grow_at: null
   fast: 0.0
@@ -52,7 +57,8 @@ commands:
   tail_first: 0.55
   roam: 0.25
 randomise:
-  friction: [0.2, 1.2]
+  friction: [0.18, 1.2]
+  slippery: 0.18
   mass: [-1.0, 4.0]
   com: 0.02
   gains: [0.9, 1.1]
@@ -72,10 +78,11 @@ randomise:
   shove_every: [2.0, 6.0]
 noise: {last_joint: 1.0}
 rewards: {track_velocity: 1.0, track_velocity_wide: 1.0, track_mean_velocity: 1.5,
-  track_yaw: 0.7, track_mean_yaw: 0.7, contact_match: 1.2, foot_lift: 0.0, foot_slip: -0.2,
-  vertical_speed: -1.0, roll_pitch_rate: -0.18, tilt: -8.0, height: -30.0, splay: -0.3,
-  stand_still: -0.5, joint_limits: -5.0, power: -0.001, action_rate: -0.05, progress: 2.0,
-  foot_over: 1.2, stumble: -0.3, collisions: -0.6, roll: -1.5, fell: -50.0}
+  track_yaw: 0.7, track_mean_yaw: 0.7, contact_match: 1.2, foot_lift: 0.0, foot_slip: -0.3,
+  vertical_speed: -1.0, roll_pitch_rate: -0.18, tilt: -8.0, height: -30.0, crouch: -150.0,
+  splay: -0.3, stand_still: -0.5, joint_limits: -5.0, power: -0.001, action_rate: -0.05,
+  track_yaw_wide: 1.2, progress: 2.0, foot_over: 1.2, stumble: -0.3, collisions: -0.6,
+  roll: -1.5, fell: -50.0}
 observations:
   base_ang_vel: {noise: 0.6}
   projected_gravity: {noise: 0.03}
@@ -83,12 +90,16 @@ observations:
   joint_vel_rel: {noise: 2.5}
 terrains:
   stairs: 0.0
-  flights: 0.5
-  obstacles: 0.24
+  flights:
+    weight: 0.46
+    params:
+      treads: [0.27, 0.34]
+  obstacles: 0.22
   slopes:
-    weight: 0.2
+    weight: 0.17
     params: {steepest: 0.6}
-  planks: 0.06
+  ridges: 0.13
+  planks: 0.02
 shaping:
   ramp: 1000
   floor: true
@@ -96,10 +107,11 @@ shaping:
   travel:
     thigh: [-1.5, 0.6]
   on_uneven: {contact_match: 0.35, foot_over: 0.25, vertical_speed: 0.85, roll_pitch_rate: 0.65,
-    tilt: 0.96, height: 0.85, stand_still: 0.8, action_rate: 0.5}
-  off_balance: {contact_match: 0.9, foot_over: 1.0, stand_still: 1.0, splay: 1.0,
-    tilt: 0.5, height: 1.0, vertical_speed: 1.0, roll_pitch_rate: 0.8, action_rate: 0.5}
-  flat_share: 0.3
+    tilt: 0.96, height: 0.85, crouch: 0.85, stand_still: 0.8, action_rate: 0.5}
+  off_balance: {contact_match: 0.9, foot_lift: 1.0, stand_still: 1.0, splay: 1.0,
+    tilt: 0.5, height: 1.0, vertical_speed: 1.0, action_rate: 0.5, foot_over: 1.0,
+    roll_pitch_rate: 0.8}
+  flat_share: 0.27
   late_at: null
   flat_share_late: 0.5
   step_height: 0.25
