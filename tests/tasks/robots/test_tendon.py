@@ -77,7 +77,7 @@ def test_a_robot_without_tendons_is_refused(go2):
 def test_excitation_moves_every_joint_within_its_range_and_speed(x02, go2, seed):
     for robot in (x02, go2):
         targets, replay = excitation(robot, 8, 0.5, seed), Replay(robot)
-        low, high = np.array([replay.model.joint(name).range for name in robot.names]).T
+        low, high = np.array([replay.held.model.joint(name).range for name in robot.names]).T
         assert ((low < targets) & (targets < high)).all()
         assert (np.abs(np.diff(targets, axis=0)) / PERIOD <= 0.5001 * np.array(robot.column("speed"))).all()
         assert (np.ptp(targets, axis=0) > 0.1).all()

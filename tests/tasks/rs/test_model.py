@@ -100,7 +100,7 @@ def test_the_shipped_policy_is_bounded_whatever_it_is_given(x02, size):
 
 def test_the_shipped_model_comes_to_rest_under_eight_times_the_load_of_its_logs(x02):
     random, replay, rs = np.random.default_rng(0), Replay(x02), load_rs("x02-rs", x02)
-    replay.model.opt.gravity *= 8
+    replay.held.model.opt.gravity *= 8
     poses = x02.column("home") + random.uniform(-0.25, 0.25, (8, 1, 10)) * np.ones((101, 1))
     gains = [np.array(x02.column(key), float) for key in ("kp", "kd")]
     windows = cut([JointLog("still", 0.01, pose, 0 * pose, 0 * pose + 5, *gains) for pose in poses])
@@ -132,6 +132,6 @@ def test_a_damaged_or_newer_file_is_refused(tmp_path):
     path.write_bytes(b"half a model")
     with pytest.raises(UserError, match="damaged"):
         RsModel.load(path)
-    torch.save({"version": 2}, path)
-    with pytest.raises(UserError, match="version 1"):
+    torch.save({"version": 3}, path)
+    with pytest.raises(UserError, match="version 2"):
         RsModel.load(path)

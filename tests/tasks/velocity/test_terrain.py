@@ -40,6 +40,7 @@ def test_the_hardest_lanes_have_the_stated_steps_and_slope():
 @pytest.mark.parametrize("step_height", [0.12, 0.25, 0.4])
 def test_flights_climb_from_either_end_in_steps_of_the_robots_size_with_a_landing_at_each_start(step_height):
     flights = parse(TrainLoco, ["robot=go2", "terrain=rough"]).terrain_terms["flights"]
+    flights.params["treads"] = [1.08 * step_height, 1.36 * step_height]  # as a robot of that size has them
     terrain = Terrain({"flights": flights}, step_height, levels=4)
     ground, x = HeightMap.of(ground_spec([terrain.add_to]).compile()), CELL * (torch.arange(480) + 0.5)
     for level in range(4):
@@ -55,3 +56,11 @@ def test_a_box_outside_its_lane_is_refused(monkeypatch):
     monkeypatch.setattr("sinew.tasks.velocity.lanes.stairs", lambda *_: [Box((3, 9, 0), (1, 1, 1))])
     with pytest.raises(UserError, match="terrains.mine made .* outside its lane"):
         ground_spec([Terrain({"mine": WeightedTerm("sinew.tasks.velocity.lanes:stairs")}).add_to])
+
+
+def test_ridges_slope_along_and_across_their_lane_at_the_angle_asked_for():
+    terrain = Terrain({"ridges": parse(TrainLoco, ["robot=go2", "terrain=rough"]).terrain_terms["ridges"]}, levels=1)
+    heights = HeightMap.of(ground_spec([terrain.add_to]).compile()).heights.numpy()
+    along, across = (slope[heights > 0.05] for slope in np.gradient(heights, CELL))
+    assert np.median(np.hypot(along, across)) == pytest.approx(np.tan(0.65), abs=0.01)
+    assert np.median(abs(across)) > 0.2
