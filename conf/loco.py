@@ -198,9 +198,7 @@ class TrainLoco(Training):
     rs: str | None = None  # an RS run, or none; the robot's own by default
     task: str | None = None  # a registered Isaac Lab id to train instead, as ID or module:ID
     score: bool = True  # end with the robot's protocols and a video
-    stretch: float = bounded(
-        1.0, 1, 100
-    )  # the most by which the budget is multiplied while learning has not levelled off
+    stretch: float = bounded(1.0, 1, 100)  # the most that the budget is multiplied by, until learning levels off
     physics: Physics = field(default_factory=Physics)
     control: Control = field(default_factory=Control)
     gait: Gait = field(default_factory=Gait)
@@ -333,11 +331,8 @@ class TrainLoco(Training):
         layer: dict[str, Any] = {"ppo": {"warmup": WARMUP}}
         if not self.task:
             layer |= {"shaping": {"ramp": 0}, "commands": {"start": 1.0, "grow_at": None}}
-        return (
-            layer
-            | dict(self._suiting_rs(self.rs))
-            | ({"method": "rsr"} if self.has_rs and self.method == "eiwm" else {})
-        )
+        layer.update(self._suiting_rs(self.rs))
+        return layer | ({"method": "rsr"} if self.has_rs and self.method == "eiwm" else {})
 
     @property
     def has_rs(self) -> bool:

@@ -60,7 +60,7 @@ def run_stages(
         rs, metrics = RsModel.load(folder / START), {}
         if rs.policy:
             metrics["rmse/before_ppo"] = replay.rmse(tests[:1], rs)
-        if rs.policy is None or (settings.patience and not evidence.walking):
+        if _skips_ppo(settings, rs, evidence):
             if rs.policy:
                 print("Regression leaves PPO nothing to gain on a robot that hangs. steps= runs it all the same.")
             checkpoint = load_checkpoint(folder / CHECKPOINT)
@@ -96,6 +96,10 @@ def build(settings: TrainRs, worker: Worker) -> Iterator[tuple[Refine, Lightning
     yield module, data
 
 
+def _skips_ppo(settings: TrainRs, rs: RsModel, evidence: Evidence) -> bool:
+    return rs.policy is None or bool(settings.patience and not evidence.walking)
+
+
 def _make_way_for_ppo(run: Run) -> None:
     """The checkpoint of a run that had no PPO only repeats START, and is none that a Trainer can go on from."""
     checkpoint = run.folder / CHECKPOINT
@@ -122,7 +126,7 @@ def _fit_start(settings: TrainRs, replay: Replay, data: Evidence, folder: Path) 
     if settings.method == "rs":
         print("Starting the policy by regression on what is left.", flush=True)
         rs.policy = regress(replay, rs, train, validation, settings.rounds)
-    if rs.policy is None or (settings.patience and not data.walking):  # no PPO, so this is the run's whole state
+    if _skips_ppo(settings, rs, data):  # nothing follows, so this is the run's whole state
         state = {key: torch.tensor(np.asarray(getattr(rs, key))) for key in (*ARRAYS, "delay")}
         state |= rs.policy.state_dict(prefix="best.") if rs.policy else {}
         spent = {"steps": replay.steps, "seconds": time.monotonic() - started}

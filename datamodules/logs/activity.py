@@ -10,8 +10,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from sinew.conf.robot import Robot
 from sinew.datamodules.logs.clock import runs
 from sinew.datamodules.logs.imu import check_imu, has_attitude, unbiased
-from sinew.tasks.robots.imu import GRAVITY
-from sinew.tasks.robots.model import at_home
+from sinew.tasks.robots.model import GRAVITY, at_home
 from sinew.tasks.robots.plant import FALLEN_TILT
 from sinew.tasks.rs.gait import Gait
 from sinew.tasks.rs.log import JointLog

@@ -7,7 +7,8 @@ import numpy as np
 
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
-from sinew.tasks.robots.imu import ACCEL, GRAVITY, GYRO, QUAT, Mount, rotation
+from sinew.tasks.robots.imu import ACCEL, GYRO, QUAT, Mount, rotation
+from sinew.tasks.robots.model import GRAVITY
 from sinew.tasks.rs.gait import means
 from sinew.tasks.rs.log import JointLog
 

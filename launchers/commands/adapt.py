@@ -13,7 +13,6 @@ from sinew.conf.adapt import Adapt
 from sinew.conf.files import read_yaml
 from sinew.conf.robot import Robot, load_robot
 from sinew.conf.runs import CHECKPOINT, CONFIG, FROZEN, find_run, named_checkpoint, run_robot
-from sinew.datamodules.logs.write import streaming_log
 from sinew.datamodules.walks import LiveWalks, Walks
 from sinew.launchers.fit import Run, open_run
 from sinew.launchers.policies import export_checkpoint, find_policy
@@ -69,6 +68,8 @@ def build(settings: Adapt, worker: Worker) -> Iterator[tuple[Adaptation, Walks]]
     with ExitStack() as stack:
         edits, act, log = [shoe_edit(settings.shoe, robot)], None, None
         if settings.on_hardware:
+            from sinew.datamodules.logs.write import streaming_log  # a simulated run should not wait for Polars
+
             edits, act = _rehearsal(settings, worker.folder, robot, edits)
             earlier = len(list(worker.folder.glob("logs/walk*.csv")))
             log = stack.enter_context(streaming_log(worker.folder / f"logs/walk{earlier + 1}.csv", robot))

@@ -7,10 +7,9 @@ import numpy as np
 
 from sinew.conf.robot import Robot
 from sinew.tasks.robots.driven import Reading
-from sinew.tasks.robots.model import robot_spec
+from sinew.tasks.robots.model import GRAVITY, robot_spec
 from sinew.tasks.robots.plant import roll_pitch_yaw
 
-GRAVITY = np.array([0.0, 0.0, -9.81])
 LIGHTEST = 0.1  # share of the robot's weight that a foot must carry to count as planted
 TRUST = 0.03  # s in which the estimate follows the planted feet; anything faster comes from the accelerometer
 SLIPPING = 0.07  # m/s of disagreement at which a foot counts for half

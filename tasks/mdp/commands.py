@@ -163,10 +163,8 @@ class VelocityCommand(CommandTerm):
             velocity[:, 0] = torch.where(crossing, torch.where(lanes.tail_first, -ahead, ahead), velocity[:, 0])
             velocity[:, 1] = torch.where(in_lane, SIDESTEP * velocity[:, 1], velocity[:, 1])
             velocity[:, :2] = torch.where(lanes.rough[:, None], velocity[:, :2].clamp(-top, top), velocity[:, :2])
-            goal, steered = (
-                torch.where(crossing, lanes.bearing + draw(-ranges.veer, ranges.veer), goal),
-                steered | crossing,
-            )
+            goal = torch.where(crossing, lanes.bearing + draw(-ranges.veer, ranges.veer), goal)
+            steered = steered | crossing
         torch.where(mask[:, None], velocity, self.velocity, out=self.velocity)
         torch.where(mask, goal, self.goal, out=self.goal)
         torch.where(mask, steered, self.steered, out=self.steered)

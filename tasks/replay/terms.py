@@ -141,7 +141,8 @@ def improvement(env: "ReplayEnv", sharpness: float) -> Tensor:
 
     Windows of walking differ far more than any action does, and that would drown what PPO learns from.
     """
-    first = env.player.error - drift(env)
+    assert env.player.first_error is not None
+    first = env.player.first_error[env.player.now]
     return match(env, sharpness) - torch.exp(-sharpness * first.square().sum(1))
 
 

@@ -12,7 +12,6 @@ from sinew.tasks.robots.model import at_home, imu_frame
 
 QUAT, GYRO, ACCEL = slice(0, 4), slice(4, 7), slice(7, 10)
 NAMES = (*(f"quat_{axis}" for axis in "wxyz"), *(f"{kind}_{axis}" for kind in ("gyro", "accel") for axis in "xyz"))
-GRAVITY = np.array([0.0, 0.0, -9.81])  # m/s^2
 
 
 @dataclass

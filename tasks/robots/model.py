@@ -15,6 +15,7 @@ from sinew.conf.files import write_yaml
 from sinew.conf.robot import Robot
 
 CORNERS = np.array(list(product((-1, 1), repeat=3)))  # of a box, in its half sizes
+GRAVITY = np.array([0.0, 0.0, -9.81])  # m/s^2
 
 type Edit = Callable[[mujoco.MjSpec], None]
 """A change to the model before it is compiled: a shoe, a staircase, a calibration."""

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from sinew.conf.robot import Robot
-from sinew.tasks.robots.imu import GRAVITY, GYRO, QUAT, Mount, rotation
+from sinew.tasks.robots.imu import GYRO, QUAT, Mount, rotation
+from sinew.tasks.robots.model import GRAVITY
 from sinew.tasks.robots.plant import Plant
 from sinew.tasks.rs.gait import Gait
 
