@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from sinew.conf.connection import Connection
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.robot import hidden_number
+from sinew.conf.runs import names_a_run
 from sinew.conf.settings import Settings, bounded, choice
 
 COURSES = ("stairs", "stairs_10cm", "stairs_15cm", "obstacle", "slope", "soft_slope")
@@ -32,7 +33,7 @@ class Simulated(Settings):
     def check(self) -> None:
         super().check()
         hidden_number(self.plant)
-        if self.rs and self.rs.lower() != "none" and self.plant not in (None, "nominal"):
+        if names_a_run(self.rs) and self.plant not in (None, "nominal"):
             raise UserError(f"rs= and plant={self.plant} each describe the robot's motors. Give one of them.")
 
     def refuse_on_hardware(self, source: str, *more: str) -> None:

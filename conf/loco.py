@@ -1,17 +1,17 @@
 """Settings of `train-loco`. The numbers are in conf/presets. A pair is a range, drawn from uniformly."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 from omegaconf import OmegaConf
 
 from sinew.conf.errors import UserError, nearest
 from sinew.conf.files import CONF, read_yaml
 from sinew.conf.robot import Robot, load_robot
-from sinew.conf.runs import FOR_TRAINING, find_run
+from sinew.conf.runs import FOR_TRAINING, find_run, names_a_run
 from sinew.conf.settings import Layer, bounded, choice, flatten, items, pair
 from sinew.conf.terms import ObservationTerm, WeightedTerm, built_in, check_terms, compact, declared
 from sinew.conf.training import Training
@@ -67,6 +67,7 @@ class Control:
     kp: float | None = bounded(None, 1e-6)  # for every joint, in place of the robot's own
     kd: float | None = bounded(None, 0)
     cruise: float = bounded(0.0, 0, 5)  # m/s that the export adds to its forward command, for each m/s that it is slow
+    trim: bool = False  # the export adds to each command the steady error that the last rollouts had with it
 
 
 @dataclass
@@ -191,6 +192,8 @@ class Network:
 
 @dataclass
 class TrainLoco(Training):
+    EXACT: ClassVar[Layer] = {"stretch": 1}
+
     command: str = choice("train-loco")
     robot: str = "x02"  # x02, go2 or the path of a robot YAML
     terrain: str | None = choice(None, "flat", "rough")  # the robot's own by default
@@ -253,6 +256,10 @@ class TrainLoco(Training):
         return list(dict.fromkeys([*self.network.inputs, *explicit, *self.network.privileged, *odometer]))
 
     @property
+    def is_trimmed(self) -> bool:
+        return self.control.trim and {"velocity_commands", "gait_phase"} <= set(self.network.inputs)
+
+    @property
     def has_own_terms(self) -> bool:
         return any(term.func for term in self.rewards.values()) or any(t.func for t in self.observations.values())
 
@@ -291,9 +298,6 @@ class TrainLoco(Training):
                     calls[f"{group}.{name}"] = term.func, arguments, term.params
         return calls
 
-    def defaults(self, given: Sequence[Layer]) -> list[Layer]:
-        return [*super().defaults(given), {"stretch": 1} if self.names_a_budget else {}]
-
     def presets(self) -> list[Layer]:
         if self.task:
             preset = read_yaml(CONF / "presets" / "task.yaml")
@@ -319,10 +323,10 @@ class TrainLoco(Training):
 
     def _suiting_rs(self, rs: str | None) -> Layer:
         """The starting stride and the narrower randomisation that a fit to walking logs gives."""
-        if self.method not in ("rsr", "eiwm") or self.preset == "paper" or not rs or rs.lower() == "none":
+        if self.method not in ("rsr", "eiwm") or self.preset == "paper" or not names_a_run(rs):
             return {}
         with suppress(UserError):  # the command says what is wrong with it
-            if (path := find_run(rs) / FOR_TRAINING).is_file():
+            if (path := find_run(str(rs)) / FOR_TRAINING).is_file():
                 return read_yaml(path)
         return {}
 
@@ -336,7 +340,7 @@ class TrainLoco(Training):
 
     @property
     def has_rs(self) -> bool:
-        return self.rs is not None and self.rs.lower() != "none"
+        return names_a_run(self.rs)
 
     def check(self) -> None:
         super().check()
@@ -378,6 +382,8 @@ class TrainLoco(Training):
             unused["network.explicit"] = f"method={self.method} has no explicit head"
         if not self.network.mirror or self.method == "rma":
             unused["network.square"] = "it needs network.mirror, and a method other than rma"
+        if not self.is_trimmed and self.control.trim:
+            unused["control.trim"] = "it needs velocity_commands and gait_phase among network.inputs"
         if "gait_phase" not in self.network.inputs:
             unused |= dict.fromkeys(["network.square", "network.catch"], "only gait_phase shows that a robot stands")
         if not self.shaping.travel:

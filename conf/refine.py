@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from sinew.conf.adapt import Box
 from sinew.conf.connection import Connection
 from sinew.conf.errors import UserError
 from sinew.conf.evaluate import Simulated
 from sinew.conf.settings import Layer, bounded, choice
-from sinew.conf.training import PpoSettings, Training
+from sinew.conf.training import Training, names_a_budget
 
 # RSR's Table 2. It gives no rollout length, epochs or starting deviation; a deviation of 1 is a multiplier of 1.2.
 PAPER_PPO = {"envs": 4096, "rollout": 24, "epochs": 5, "minibatches": 5, "lr": 5e-4, "kl": None, "entropy": 0.002}
@@ -32,6 +32,8 @@ PATIENCE, LONGEST = 10, 60  # iterations of method=rs, when nothing is asked of 
 
 @dataclass
 class TrainRs(Training):
+    EXACT: ClassVar[Layer] = {"patience": None}
+
     command: str = choice("train-rs")
     robot: str = "x02"  # x02, go2 or the path of a robot YAML
     logs: str | None = None  # a file or a folder; the default is to collect from the robot's simulated plant
@@ -49,14 +51,14 @@ class TrainRs(Training):
         if self.method not in PPO:
             return []
         ppo = (PAPER_PRESET if self.preset == "paper" else PPO)[self.method]
-        asked = self.names_a_budget or self.ppo != PpoSettings() or self.preset == "paper" or not self.rounds
-        if self.method == "paper" or asked or self.init or self.callbacks or self.uses_ray:
-            return [{"ppo": ppo}, self.sized_for_gpu(ppo, GPU_ENVS)]
-        return [{"ppo": ppo | {"iterations": LONGEST}, "patience": PATIENCE}, self.sized_for_gpu(ppo, GPU_ENVS)]
+        return [{"ppo": ppo}, self.sized_for_gpu(ppo, GPU_ENVS)]
 
     def defaults(self, given: Sequence[Layer]) -> list[Layer]:
-        spends_it_all = self.resume and self.names_a_budget
-        return [*super().defaults(given), {"patience": None} if spends_it_all else {}]
+        asks_for_ppo = names_a_budget(given) or any("ppo" in layer for layer in given) or self.preset == "paper"
+        needs_ppo = not self.rounds or self.init or self.callbacks or self.uses_ray
+        if self.resume or self.method != "rs" or asks_for_ppo or needs_ppo:
+            return super().defaults(given)
+        return [*super().defaults(given), {"ppo": {"iterations": LONGEST}, "patience": PATIENCE}]
 
     def unused(self) -> dict[str, str]:
         if self.method == "calibrate":

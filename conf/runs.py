@@ -32,6 +32,11 @@ def shipped_models() -> list[str]:
     return sorted(path.name for path in SHIPPED.iterdir())
 
 
+def names_a_run(value: str | None) -> bool:
+    """Whether a key such as rs= is set, and not to none."""
+    return bool(value) and str(value).lower() != "none"
+
+
 def find_run(run: str) -> Path:
     """The folder of `run`: a path, one of its checkpoints, an MLflow run id or the name of a shipped model."""
     file = named_checkpoint(run)

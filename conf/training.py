@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from sinew.conf import user_code
 from sinew.conf.errors import UserError
@@ -53,6 +53,8 @@ class PpoSettings:
 
 @dataclass
 class Training(Settings):
+    EXACT: ClassVar[Layer] = {}  # what makes the trainer spend a budget that the user names, no more and no less
+
     command: str = ""
     preset: str | None = choice(None, "cpu", "gpu", "paper")  # cpu and gpu are one recipe; the hardware picks
     gpus: int | None = bounded(None, 0, 1024)  # one if there is one; a worker each
@@ -93,8 +95,8 @@ class Training(Settings):
             later = {key for above in layers[index + 1 :] for key in flatten(above)}
             if "command" in layer and later & {"minutes", "ppo.iterations"}:
                 layers[index] = {**layer, "steps": None}
-            if "command" in layer and "stretch" in layer and later & {"steps", "minutes", "ppo.iterations"}:
-                layers[index] = {**layers[index], "stretch": 1}
+            if "command" in layer and names_a_budget(layers[index + 1 :]):
+                layers[index] = {**layers[index], **cls.EXACT}
         return layers
 
     @classmethod
@@ -110,13 +112,14 @@ class Training(Settings):
         return {key: value for key, value in stored.items() if key not in NOT_STORED}
 
     def defaults(self, given: Sequence[Layer]) -> list[Layer]:
+        exact = self.EXACT if names_a_budget(given) else {}
         if self.resume:
             stored = self._stored()
             budget = {"steps": None, "minutes": None} if self.steps or self.minutes else {}
             layout: dict[str, int | None] = {"workers": None} if self.gpus is not None else {}
             if self.workers and stored["gpus"]:
                 layout["gpus"] = self.workers
-            return [stored, budget, layout]
+            return [stored, budget, layout, exact]
         wanted = self.workers or 1
         gpus = self.gpus if self.gpus is not None else wanted * (count_gpus() >= wanted)
         inherited = self._inherited() if self.init else {}
@@ -126,7 +129,7 @@ class Training(Settings):
             inherited.pop("ppo", None)  # they were sized for other hardware
         hardware = {"preset": preset, "gpus": gpus}
         chosen = build(type(self), inherited, *given, hardware)
-        return [*chosen.presets(), inherited, chosen.warm_start() if self.init else {}, hardware]
+        return [*chosen.presets(), inherited, chosen.warm_start() if self.init else {}, hardware, exact]
 
     def check(self) -> None:
         if self.gpus and self.gpus > (count := count_gpus()) and not os.environ.get("RAY_ADDRESS"):
@@ -181,11 +184,6 @@ class Training(Settings):
         return self.ppo.iterations * self.ppo.rollout * self.ppo.envs * self.processes
 
     @property
-    def names_a_budget(self) -> bool:
-        """Meaningful before the presets are laid under the keys that were given."""
-        return bool(self.steps or self.minutes) or self.ppo.iterations != PpoSettings.iterations
-
-    @property
     def processes(self) -> int:
         return self.gpus or self.workers or 1
 
@@ -225,6 +223,10 @@ class Training(Settings):
         if (command := read_yaml(folder / CONFIG).get("command")) != self.command:
             raise UserError(f"{run} is a run of {command}, not of {self.command}.")
         return folder
+
+
+def names_a_budget(layers: Sequence[Layer]) -> bool:
+    return any(flatten(layer).get(key) for layer in layers for key in ("steps", "minutes", "ppo.iterations"))
 
 
 @cache

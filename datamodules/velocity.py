@@ -17,6 +17,8 @@ from sinew.tasks.velocity.env import VelocityEnv
 from sinew.tasks.velocity.env_cfg import VelocityEnvCfg
 from sinew.tasks.velocity.layout import ACTIONS, Layout, inputs_without_mirror, widths_are_declared
 
+SETTLE = 1.2  # s, after a new command
+
 
 class VelocityDataModule(IsaacDataModule):
     """`env_cfg` is the Isaac Lab config that the settings describe. It may be edited until the task starts."""
@@ -53,6 +55,12 @@ class VelocityDataModule(IsaacDataModule):
 
     def make_source(self) -> "VelocitySource":
         return VelocitySource(self.env, self.layout)
+
+    def tracking(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Each robot's command, its smoothed error, and whether it has been walking to that command on the flat."""
+        env, command = self.env, self.env.command
+        settled = ((env.step_count - command.given_at) * env.step_dt > SETTLE) & ~env.lanes.rough & ~env.state.lost
+        return command.velocity.nan_to_num(), command.mean_error.nan_to_num(0, 0, 0), settled * command.moving
 
 
 class VelocitySource(IsaacSource):

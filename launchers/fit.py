@@ -30,8 +30,8 @@ class Run:
         if (folder / CHECKPOINT).is_file():
             checkpoint = load_checkpoint(folder / CHECKPOINT)
             self.steps, self.seconds = checkpoint["steps"], checkpoint["seconds"]
-            if getattr(settings, "stretch", 1) > 1:
-                self.held = checkpoint["callbacks"]["Stretch"]["held"]
+            if getattr(settings, "stretch", 1) > 1:  # an exact budget counts every step
+                self.held = checkpoint["callbacks"].get("Stretch", {}).get("held", 0)
         self.logger = MlflowLogger(folder, managed=True)
         self.logger.forget_after(self.steps)
         self.logger.log_hyperparams(settings.to_stored())

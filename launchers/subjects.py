@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from sinew.conf.errors import UserError
 from sinew.conf.evaluate import Choice, Simulated
 from sinew.conf.robot import Robot, load_robot
-from sinew.conf.runs import run_robot
+from sinew.conf.runs import names_a_run, run_robot
 from sinew.launchers.policies import find_policy, locate
 from sinew.tasks.evaluation.trial import Subject
 from sinew.tasks.robots.conditions import Delay, Friction, Payload
@@ -48,11 +48,11 @@ def conditions(settings: Simulated, robot: Robot) -> list[Edit]:
 
 
 def find_rs(settings: Simulated, robot: Robot) -> "RsModel | None":
-    if not settings.rs or settings.rs.lower() == "none":
+    if not names_a_run(settings.rs):
         return None
     from sinew.tasks.rs.model import load_rs  # imports PyTorch, which a policy does not need
 
-    return load_rs(settings.rs, robot)
+    return load_rs(str(settings.rs), robot)
 
 
 def terrain_of(run: str) -> str | None:

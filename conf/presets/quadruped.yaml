@@ -5,7 +5,7 @@ gpu_envs: 2048  # in place of ppo.envs, with preset=gpu
 ppo: {envs: 512, rollout: 12, iterations: 160, epochs: 4, minibatches: 4, gamma: 0.96, lam: 0.93, entropy: 0.002,
       std: 0.4, lr: 4.0e-4, critic_lr: 1.0e-3, kl: 0.03, kl_final: 0.005, bfloat16: true}
 physics: {dt: 0.007, fall_every: 5, min_height: 0.35}
-control: {kp: 35, kd: 1}
+control: {kp: 35, kd: 1, trim: true}
 gait: {period: 0.44, swing: 0.42, lift: 0.07}
 stride: {lead: 1.85, lift_lead: 0.6, lift: 1.1, turn: 1.2, transfer: 0.7, trail: 0.015, feet: [-0.07, 0.0, 0.05], apart: 0.13}
 commands: {vx: [-1.3, 1.3], vy: [-0.7, 0.7], wz: [-1.1, 1.1], kinds: [0.12, 0.2, 0.1, 0.1, 0.48]}
@@ -47,7 +47,7 @@ rough:
   ppo: {envs: 768, rollout: 16, iterations: 2400, minibatches: 6, gamma: 0.98, entropy: 0.004, std: 0.45, std_final: 0.22,
         kl: 0.03, kl_final: 0.007}
   physics: {dt: 0.005, collide: limbs, episode: 10, max_tilt: 1.2}
-  control: {kp: 30, kd: 0.8, action_scale: 0.35, cruise: 2.0}
+  control: {kp: 30, kd: 0.8, action_scale: 0.35, cruise: 2.0, trim: false}
   gait: {swing_per_speed: 0.06, swing_max: 0.56, rise: 0.015, lift: 0.08, lift_rough: 0.14}
   stride: {lift: 1.3, feet: [-0.07, 0.0, 0.0]}
   commands: {vx: [-2.1, 2.1], vy: [-1.05, 1.05], wz: [-2.1, 2.1], kinds: [0.16, 0.27, 0.09, 0.07, 0.41], start: 0.5, wait: 0.3, ends: 0.25,

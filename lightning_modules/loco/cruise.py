@@ -44,8 +44,8 @@ class Cruise(nn.Module):
     def loss(self, frames: Tensor, speed: Tensor) -> Tensor:
         return nn.functional.smooth_l1_loss(self.speed(frames[:SAMPLES]), speed[:SAMPLES], beta=0.1)
 
-    def forward(self, frames: Tensor) -> Tensor:
-        asked = frames[:, self.command : self.command + 1]
+    def forward(self, frames: Tensor, untrimmed: Tensor) -> Tensor:
+        given, asked = (each[:, self.command : self.command + 1] for each in (frames, untrimmed))
         moving = frames[:, self.clock].square().sum(1, keepdim=True)
         boost = (self.gain * (asked - self.speed(frames))).clamp(-REACH, REACH) * moving
-        return frames + self.writes * ((asked + boost).clamp(*self.range) - asked)
+        return frames + self.writes * ((given + boost).clamp(*self.range) - given)

@@ -32,6 +32,7 @@ class Deployed(nn.Module):
     def __init__(self, module: "Loco") -> None:
         super().__init__()
         self.actor, self.cruise, self.normaliser = module.actor, module.cruise, module.normalisers["policy"]
+        self.trim = module.trim
         self.layout = layout = module.layout
         self.action_clip = module.task.control.action_clip
         self.taps = torch.tensor(layout.gather())
@@ -48,9 +49,8 @@ class Deployed(nn.Module):
         def turn(mirror: nn.Module, values: Tensor) -> Tensor:
             return values if flip is None else mirror(values, flip)
 
-        frames = self.normaliser(turn(self.frames_mirror, frames))
-        if self.cruise:
-            frames = self.cruise(frames)
+        given = self.normaliser(turn(self.frames_mirror, self.trim(frames) if self.trim else frames))
+        frames = self.cruise(given, frames) if self.cruise else given
         code = self.actor.encoder(frames) if self.actor.encoder else None
         outputs = [turn(self.action_mirror, self.actor(frames, code)).clamp(-self.action_clip, self.action_clip)]
         if code is not None and self.actor.explicit:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from sinew.lightning_modules.loco.actor import Actor
 from sinew.lightning_modules.loco.cruise import Cruise
 from sinew.lightning_modules.loco.standing import Catch, Square
 from sinew.lightning_modules.loco.stretch import Stretch
+from sinew.lightning_modules.loco.trim import Trim
 from sinew.lightning_modules.networks import Mlp
 from sinew.lightning_modules.ppo import Ppo
 from sinew.tasks.velocity.layout import Layout
@@ -46,6 +48,7 @@ class Loco(Ppo):
         if self.cruise:
             self.normaliser("policy").raw[layout.columns(["velocity_commands", "gait_phase"])] = True
             self.normaliser("critic").raw[layout.span("mean_speed")] = True
+        self.trim = Trim(layout, settings) if settings.is_trimmed else None
         is_squared = settings.network.square and layout.mirrored and not self.actor.teacher
         self.square = Square(layout) if is_squared else None
         self.catch = Catch(layout) if layout.catch else None
@@ -88,6 +91,16 @@ class Loco(Ppo):
             self.catch.fade(self.progress)
         if self.cruise:
             self.trainer.optimizers[0].param_groups[ODOMETER]["lr"] = self.cruise.rate(self.progress)
+
+    def learn(self, rollout: TensorDict) -> dict[str, Tensor]:
+        if self.trim:
+            tracking = self.trainer.datamodule.tracking()  # type: ignore[attr-defined]
+            self.trim.update(*tracking, pool=partial(self.trainer.strategy.reduce, reduce_op="sum"))
+        return super().learn(rollout)
+
+    def warm_start(self, weights: Mapping[str, Tensor]) -> None:
+        """The trim belongs to the simulation that it was measured in."""
+        super().warm_start({key: value for key, value in weights.items() if not key.startswith("trim.")})
 
     def loss(self, batch: TensorDict, losses: TensorDict) -> Tensor:
         total, actor = super().loss(batch, losses), self.actor

@@ -50,6 +50,7 @@ class VelocityCommand(CommandTerm):
         self.leads = self.velocity.new_tensor([foot.phase for foot in feet])
         self.goal, self.steered = zeros(), zeros().bool()  # rad, the heading to steer to, and whether to
         self.clock_start = zeros()  # cycles
+        self.given_at = zeros().long()  # the step at which each command was drawn
 
         # `follow` keeps these up to date.
         self.error = zeros(3)  # command less velocity
@@ -166,6 +167,7 @@ class VelocityCommand(CommandTerm):
             goal = torch.where(crossing, lanes.bearing + draw(-ranges.veer, ranges.veer), goal)
             steered = steered | crossing
         torch.where(mask[:, None], velocity, self.velocity, out=self.velocity)
+        torch.where(mask, self._env.step_count, self.given_at, out=self.given_at)
         torch.where(mask, goal, self.goal, out=self.goal)
         torch.where(mask, steered, self.steered, out=self.steered)
         torch.where(mask, draw(*self.cfg.resampling_time_range), self.time_left, out=self.time_left)

@@ -45,7 +45,7 @@ def test_a_budget_that_is_named_is_never_stretched():
     write_yaml(Path("config.yaml"), parse(TrainLoco, ["robot=go2"]).to_stored())
     for start in ("robot=go2", "config=config.yaml"):
         assert parse(TrainLoco, [start]).stretch > 1
-        for budget in ("steps=1000", "minutes=1", "ppo.iterations=3"):
+        for budget in ("steps=1000", "minutes=1", "ppo.iterations=3", "ppo.iterations=200"):
             assert parse(TrainLoco, [start, budget]).stretch == 1
 
 
@@ -57,3 +57,5 @@ def test_a_stretched_run_is_finished_when_it_ends_and_trains_on_to_a_named_total
     assert read_rows(Path("run"))[-1]["steps"] == 144 * 2
     run("train-loco", ["resume=run", "steps=336"])
     assert read_rows(Path("run"))[-1]["steps"] == 336
+    run("train-loco", ["resume=run", "steps=384", "stretch=2"])
+    assert read_rows(Path("run"))[-1]["steps"] >= 384
