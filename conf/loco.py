@@ -309,10 +309,10 @@ class TrainLoco(Training):
         """The preset for the robot's kind of body, carried to its size and its period."""
         body = "biped" if len(robot.feet) <= 2 else "quadruped"
         preset = read_yaml(CONF / "presets" / f"{body}{'-paper' * (self.preset == 'paper')}.yaml")
-        rough = preset.pop("rough", {})
-        if (self.terrain or robot.terrain) == "rough":
-            preset = cast(dict[str, Any], OmegaConf.to_container(OmegaConf.merge(*map(self.expand, (preset, rough)))))
-        tuned_on = load_robot(preset.pop("tuned_on"))
+        rough, walk, tuned_on = preset.pop("rough", {}), preset.pop("walk", {}), load_robot(preset.pop("tuned_on"))
+        is_rough = (self.terrain or robot.terrain) == "rough"
+        if over := rough if is_rough else {} if robot.is_tuned_like(tuned_on) else walk:
+            preset = cast(dict[str, Any], OmegaConf.to_container(OmegaConf.merge(*map(self.expand, (preset, over)))))
         if not robot.is_tuned_like(tuned_on):
             _rescale(preset, robot.height / tuned_on.height)
             _retime(preset, robot.period)

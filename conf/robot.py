@@ -27,6 +27,15 @@ class Joint:
 
 
 @dataclass
+class Held:
+    """A joint that is welded in the model, and whose motor an export holds still."""
+
+    angle: float = MISSING  # rad
+    kp: float = bounded(MISSING, 1e-6)
+    kd: float = bounded(MISSING, 0)
+
+
+@dataclass
 class Foot:
     body: str = MISSING
     geoms: list[str] = MISSING
@@ -60,7 +69,10 @@ class Robot:
     period: float = bounded(0.02, 1e-3, 0.1)  # s, of the policy
     joints: dict[str, Joint] = MISSING  # by MJCF name, in the policy's order
     feet: list[Foot] = MISSING
-    motors: list[str] = field(default_factory=list)  # joints in the hardware's order; empty means the policy's
+    held: dict[str, Held] = field(default_factory=dict)
+    # Driven and held joints in the hardware's order, with null for an empty slot. By default, the policy's order.
+    motors: list[str | None] = field(default_factory=list)
+    meshes: str | None = None  # for pictures; relative to the YAML, and absolute once loaded
     terrain: str = choice("flat", "rough")  # what train-loco trains on by default
     rs: str | None = None  # the RS model that train-loco uses by default
     plant: str = choice("nominal", "tendon")  # the simulated robot that stands for the real one
@@ -79,7 +91,17 @@ class Robot:
     @property
     def motor_ids(self) -> list[int]:
         """Entry i is the hardware's index of the policy's joint i."""
-        return [(self.motors or self.names).index(name) for name in self.joints]
+        return [self.slots.index(name) for name in self.joints]
+
+    @property
+    def slots(self) -> list[str | None]:
+        """The joint in each of the hardware's slots."""
+        return self.motors or [*self.joints, *self.held]
+
+    @property
+    def by_motor(self) -> list[str]:
+        """The driven joints, in the hardware's order."""
+        return sorted(self.joints, key=self.slots.index)
 
     @property
     def symmetric(self) -> bool:
@@ -121,6 +143,7 @@ def load_robot(name: str) -> Robot:
             _built[repr(layer)] = build(Robot, layer)
         robot = deepcopy(_built[repr(layer)])
         robot.mjcf = str((path.parent / robot.mjcf).resolve())
+        robot.meshes = robot.meshes and str((path.parent / robot.meshes).resolve())
         _check(robot)
     except UserError as error:
         raise UserError(f"In {path}: {error}") from None
@@ -143,18 +166,24 @@ def link_owner(source: str, robot: Robot) -> Robot:
         raise UserError(
             f"source={source} is no simulator, and no link of robot={robot.name}. {nearest(source, owners)}"
         )
-    if len(robot.motors) != (count := len(owners[source].motors)):
-        raise UserError(f"source={source} drives {count} motors, which robot={robot.name} lacks. Use robot={source}.")
-    return owners[source]
+    real = owners[source]
+    if not robot.motors or robot.held or sorted(robot.motor_ids) != sorted(real.motor_ids):
+        raise UserError(f"source={source} drives {len(real.joints)} motors, which robot={robot.name} lacks. Use robot={source}.")
+    return real
 
 
 def _check(robot: Robot) -> None:
-    if not Path(robot.mjcf).is_file():
-        raise UserError(f"mjcf names {robot.mjcf}, which does not exist.")
+    for key, file in (("mjcf", robot.mjcf), ("meshes", robot.meshes)):
+        if file and not Path(file).is_file():
+            raise UserError(f"{key} names {file}, which does not exist.")
     if not robot.joints or not robot.feet:
         raise UserError("a robot needs joints and feet.")
-    if robot.motors and sorted(robot.motors) != sorted(robot.joints):
-        raise UserError("motors must list every joint once.")
+    if both := robot.joints.keys() & robot.held.keys():
+        raise UserError(f"{min(both)} is among both joints and held.")
+    if sorted(filter(None, robot.slots)) != sorted([*robot.joints, *robot.held]):
+        raise UserError("motors must list every joint once, the held ones too. Write null for an empty slot.")
+    if robot.link and robot.held:
+        raise UserError("a link sends nothing to held joints. Drive them too, or deploy with the maker's runner.")
     if (link := robot.link) and {len(link.folded), len(link.stand_kp), len(link.stand_kd)} != {len(robot.motors)}:
         raise UserError("a link needs motors, and a value for each in folded, stand_kp and stand_kd.")
     for name, joint in robot.joints.items():

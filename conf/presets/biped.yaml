@@ -39,3 +39,12 @@ rewards:
 shaping: {ramp: 3000, floor: true, flat_share: 0.62, late_at: 32400, flat_share_late: 0.35, step_height: 0.145}
 network: {privileged: [base_height, mean_error, friction, foot_contact, terrain_level], history: 28, taps: [0, 1, 2, 4, 7, 11, 17, 27],
           mirror: true, stride: 0.8, encoder: [128, 64], latent: 16, actor: [192, 128], critic: [192, 128]}
+
+# Laid over the above for any other biped on flat ground: walking, in a seventh of the steps.
+walk:
+  stretch: 3
+  gpu_envs: 2048
+  ppo: {rollout: 16, iterations: 360}
+  control: {cruise: 2.0, trim: true}
+  commands: {vx: [-0.7, 1.3], kinds: [0.1, 0.2, 0.15, 0.1, 0.45], start: 1.0, fast: 0.0}
+  shaping: {ramp: 1500, good_error: 0.26}

@@ -79,9 +79,8 @@ def parse_header(header: str, robot: Robot) -> Column | None:
     name = plain(header)
     if match := UNITREE.fullmatch(name):
         field = UNITREE_FIELDS[match[2]].get(match[4])
-        motors = robot.motors or robot.names
-        in_use = int(match[3]) < len(motors)  # the messages have spare slots
-        return Column(match[1], field, joint_key(motors[int(match[3])])) if field and in_use else None
+        joint = dict(zip(robot.motor_ids, robot.names, strict=True)).get(int(match[3]))  # messages have spare slots
+        return Column(match[1], field, joint_key(joint)) if field and joint else None
     if match := IMU.fullmatch(name):
         return Column(match[1] or "", "imu", match[2])
     if match := UNITREE_IMU.fullmatch(name):

@@ -12,7 +12,7 @@ ASK = "Say which column is which with joint_order=policy, joint_order=motors or 
 
 def joint_orders(given: str | None, robot: Robot) -> list[list[int]]:
     """The orders that an unnamed log may be in, each as the column of every joint."""
-    usual = {"policy": list(range(len(robot.names))), "motors": robot.motor_ids}
+    usual = {"policy": list(range(len(robot.names))), "motors": columns_of(robot.by_motor, robot)}
     if given is None:
         return [usual["policy"]] if usual["policy"] == usual["motors"] else list(usual.values())
     if given in usual:

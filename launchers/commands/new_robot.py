@@ -12,17 +12,21 @@ from sinew.conf.robot import Robot, load_robot
 from sinew.launchers.folder import conclude
 from sinew.launchers.reports.picture import draw
 from sinew.tasks.robots.from_model.convert import convert
+from sinew.tasks.robots.looks import save_looks
 
 
 def new_robot(settings: NewRobot) -> None:
     file = Path(str(settings.file)).expanduser()
     out = Path(settings.out or f"{file.stem}.yaml").expanduser()
-    mjcf, picture = out.with_suffix(".sinew.xml"), out.with_suffix(".sinew.png")
-    for path in (out, mjcf, picture):
+    mjcf, meshes, picture = (out.with_suffix(f".sinew.{kind}") for kind in ("xml", "npz", "png"))
+    for path in (out, mjcf, meshes, picture):
         if path.exists() or path.is_symlink():
             raise UserError(f"{path} exists. Name another file with out=.")
-    robot, xml, notes = convert(file, out.stem, mjcf.name, settings)
+    robot, xml, looks, notes = convert(file, out.stem, mjcf.name, settings)
     try:
+        if looks:
+            save_looks(looks, meshes)
+            robot.meshes = meshes.name
         for path, text in ((mjcf, xml), (out, _yaml(robot, notes))):
             with atomic(path) as aside:
                 aside.write_text(text, encoding="utf-8")

@@ -11,7 +11,7 @@ import numpy as np
 from sinew.conf.errors import UserError
 from sinew.conf.evaluate import CONDITIONS, Play
 from sinew.launchers.folder import conclude, new_folder, write_summary
-from sinew.launchers.reports.video import TOUR, add_scenery, film
+from sinew.launchers.reports.video import TOUR, film, staged
 from sinew.launchers.reports.viewer import SPACE, Keyboard, require_display, viewer
 from sinew.launchers.subjects import default_run, find_subject, terrain_of
 from sinew.tasks.driving import check_source, open_robot
@@ -55,7 +55,7 @@ def play(settings: Play) -> None:
 
 def _drive(settings: Play, subject: Subject, trial: Trial, folder: Path) -> dict[str, float]:
     """The viewer shows the simulated robot, or a model that follows the real one."""
-    runner, shown = replace(subject, edits=[*subject.edits, add_scenery]).start(trial)
+    runner, shown = replace(subject, edits=staged(subject.robot, subject.edits)).start(trial)
     keyboard, drive = Keyboard(settings.command, runner.limits), LiveDrive(runner, shown)
     seconds = settings.seconds or (math.inf if settings.live else HARDWARE_SECONDS)
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from sinew.conf.robot import Robot
-from sinew.launchers.reports.video import add_scenery, aim, off_screen
+from sinew.launchers.reports.video import aim, off_screen, staged
 from sinew.tasks.robots.plant import Plant
 
 SIZE = 400  # pixels, of each view
@@ -21,7 +21,7 @@ def draw(robot: Robot, path: Path) -> bool:
 
 
 def _draw(robot: Robot, path: Path) -> None:
-    plant, camera = Plant(robot, [add_scenery]), mujoco.MjvCamera()
+    plant, camera = Plant(robot, staged(robot)), mujoco.MjvCamera()
     for foot in robot.feet:
         plant.model.geom(foot.geoms[0]).rgba = PHASE_COLOURS[foot.phase > 0]
     aim(camera, robot)

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,14 @@ from PIL import Image, ImageDraw
 from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.tasks.evaluation.trial import Subject, Trial, drive
+from sinew.tasks.robots.looks import dress
+from sinew.tasks.robots.model import Edit
 
 TOUR = Trial([(0.5, 0, 0), (1, 0, 0), (0, 0.4, 0), (0, 0, 0.8)], seconds=6.0)
 FRAME_RATE = 25
-HEIGHT = 240  # pixels
+HEIGHT = 480  # pixels
+SHADOW = 1024  # pixels across the shadow map
+SUN = (-0.25, 0.4, -1.0)  # the way that its light goes
 NO_GL = "On Debian or Ubuntu, install EGL with: apt-get install libegl1 libgl1 libgl1-mesa-dri"
 
 
@@ -43,22 +48,27 @@ def off_screen(render: Callable[..., None], *arguments: Any) -> bool:
     return True
 
 
-def add_scenery(spec: mujoco.MjSpec) -> None:
-    """A chequered floor of 25 cm squares, and light that casts no shadow: shadows are slow without a GPU."""
-    spec.add_texture(
-        name="chequer",
-        type=mujoco.mjtTexture.mjTEXTURE_2D,
-        builtin=mujoco.mjtBuiltin.mjBUILTIN_CHECKER,
-        rgb1=[0.30, 0.40, 0.50],
-        rgb2=[0.38, 0.48, 0.58],
-        width=64,
-        height=64,
-    )
+def add_scenery(robot: Robot, spec: mujoco.MjSpec) -> None:
+    """A sky, a chequered floor of 25 cm squares, and a sun that follows the robot, so that its shadow stays sharp."""
+    texture, builtin = mujoco.mjtTexture, mujoco.mjtBuiltin
+    sky = {"type": texture.mjTEXTURE_SKYBOX, "builtin": builtin.mjBUILTIN_GRADIENT}
+    spec.add_texture(name="sky", **sky, rgb1=[0.45, 0.6, 0.8], rgb2=[1, 1, 1], width=32, height=192)
+    chequer = {"type": texture.mjTEXTURE_2D, "builtin": builtin.mjBUILTIN_CHECKER}
+    spec.add_texture(name="chequer", **chequer, rgb1=[0.42, 0.5, 0.58], rgb2=[0.5, 0.58, 0.66], width=64, height=64)
     material = spec.add_material(name="chequer", texuniform=True, texrepeat=[4, 4], specular=0)
     material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "chequer"
     spec.geom("floor").material = "chequer"
-    spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=[0.2, 0.3, -1], castshadow=False)
-    spec.visual.headlight.ambient = [0.25] * 3
+    sun = spec.body(robot.base).add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=SUN, diffuse=[0.55] * 3)
+    sun.mode, sun.pos = mujoco.mjtCamLight.mjCAMLIGHT_TRACK, -3 * robot.height * np.array(SUN)
+    spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.3] * 3, [0.3] * 3
+    spec.stat.extent, spec.visual.map.shadowclip = 4 * robot.height, 1.0
+    quality = spec.visual.quality
+    quality.shadowsize, quality.numslices, quality.numstacks, quality.numquads = SHADOW, 16, 8, 1
+
+
+def staged(robot: Robot, edits: Sequence[Edit] = ()) -> list[Edit]:
+    """These edits of a plant, with the robot's own meshes and the scenery."""
+    return [partial(dress, robot), *edits, partial(add_scenery, robot)]
 
 
 def aim(camera: mujoco.MjvCamera, robot: Robot) -> None:
@@ -81,12 +91,11 @@ def _film(subjects: Mapping[str, Subject], trial: Trial, path: Path, height: int
 
 
 def _frames(caption: str, subject: Subject, trial: Trial, size: tuple[int, int]) -> Iterator[np.ndarray]:
-    runner, plant = replace(subject, edits=[*subject.edits, add_scenery]).start(trial)
+    runner, plant = replace(subject, edits=staged(subject.robot, subject.edits)).start(trial)
     trace = drive(runner, plant, trial)
     model, data, camera = plant.model, plant.data, mujoco.MjvCamera()
     model.vis.global_.offwidth, model.vis.global_.offheight = size
-    model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
-    model.vis.quality.numslices, model.vis.quality.numstacks, model.vis.quality.numquads = 12, 6, 1
+    model.vis.quality.offsamples = 0
     aim(camera, subject.robot)
     camera.lookat = trace["qpos"][0, :3]
     seconds = len(trace.time) * trace.period if trace.crossed else trial.seconds

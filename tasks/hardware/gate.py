@@ -26,11 +26,11 @@ type Act = Callable[[np.ndarray], np.ndarray]
 def linked_robot(source: str, robot: Robot) -> Robot:
     """`robot` with the link that source= names, if it is a model of that link's robot and within its limits."""
     real = link_owner(source, robot)
-    if other := difference(robot, robot.motors, real, real.motors):
+    if other := difference(robot, robot.by_motor, real, real.by_motor):
         raise UserError(f"robot={robot.name} is not the robot that source={source} drives: {other}.")
     linked = replace(robot, link=real.link)
     limits, real_limits = Limits(linked), Limits(real)
-    for name, real_name in zip(robot.motors, real.motors, strict=True):
+    for name, real_name in zip(robot.by_motor, real.by_motor, strict=True):
         for key in ("effort", "speed"):
             value, most = getattr(robot.joints[name], key), getattr(real.joints[real_name], key)
             if value > SLACK * most:

@@ -30,15 +30,19 @@ def robot_spec(robot: Robot, *, fixed_base: bool = False) -> mujoco.MjSpec:
     _check_names(robot, spec)
     for element in (*spec.keys, *spec.sensors, *spec.actuators, *spec.pairs, *spec.worldbody.geoms):
         spec.delete(element)
+    add_motors(robot, spec)
+    if fixed_base:
+        spec.delete(spec.body(robot.base).joints[0])
+    return spec
+
+
+def add_motors(robot: Robot, spec: mujoco.MjSpec) -> None:
     for name, joint in robot.joints.items():
         spec.joint(name).actfrclimited = mujoco.mjtLimited.mjLIMITED_TRUE
         spec.joint(name).actfrcrange = [-joint.effort, joint.effort]
         actuator = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         actuator.set_to_position(kp=joint.kp, kv=joint.kd)
-    if fixed_base:
-        spec.delete(spec.body(robot.base).joints[0])
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    return spec
 
 
 def at_home(robot: Robot) -> tuple[mujoco.MjModel, mujoco.MjData]:
@@ -97,7 +101,8 @@ def save_robot(robot: Robot, folder: Path) -> None:
             shutil.copyfile(source, folder / asset.file)
     spec.modelfiledir, spec.meshdir, spec.texturedir = str(folder), "", ""
     (folder / "robot.xml").write_text(spec.to_xml())
-    write_yaml(folder / "robot.yaml", asdict(robot) | {"mjcf": "robot.xml"})
+    meshes = robot.meshes and shutil.copyfile(robot.meshes, folder / "meshes.npz").name
+    write_yaml(folder / "robot.yaml", asdict(robot) | {"mjcf": "robot.xml", "meshes": meshes})
 
 
 def _check_names(robot: Robot, spec: mujoco.MjSpec) -> None:

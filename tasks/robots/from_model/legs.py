@@ -33,7 +33,9 @@ class Tree:
         for body in self.bodies:
             own = [joint for joint in self.joints if model.jnt_bodyid[joint] == body]
             self.chains[body] = self.chains[model.body_parentid[body]] + own
-        self.base = max((body for body in self.bodies if not self.chains[body]), key=lambda b: model.body_mass[b])
+        # Of the bodies that are fixed to the root, the last that every joint hangs on: not a sensor, nor a dummy.
+        above = [_ancestors(model, model.jnt_bodyid[joint]) for joint in self.joints]
+        self.base = max(body for body in self.bodies if not self.chains[body] and all(body in each for each in above))
         self.axes = np.eye(3)  # forward, left and up in the base body's frame, in the rows
 
     def pose(self, angles: dict[int, float]) -> mujoco.MjData:
@@ -78,6 +80,7 @@ class Limb:
     hip: np.ndarray  # where it starts
     tip: np.ndarray  # and ends
     length: float  # m, along its links
+    stem: int  # the last of its joints that is at least a third of that length from its tip
 
 
 def find_legs(tree: Tree, settings: NewRobot, notes: list[str]) -> list[list[int]]:
@@ -90,7 +93,7 @@ def find_legs(tree: Tree, settings: NewRobot, notes: list[str]) -> list[list[int
     legs = [limb.joints for limb in stances[up][0]]
     if len(legs) < 2:
         raise UserError("no two of its limbs reach the same floor. Name its feet, as in feet=[left_foot,right_foot].")
-    _refuse_mechanisms(tree, {joint for leg in legs for joint in leg})
+    _refuse_other_joints(tree, {joint for leg in legs for joint in leg})
     forward = settings.forward or _forward(tree, legs, up)
     if forward[1] == up[1]:
         raise UserError(f"forward={forward} is along its legs, which point away from {up}.")
@@ -98,6 +101,10 @@ def find_legs(tree: Tree, settings: NewRobot, notes: list[str]) -> list[list[int
     turned = "" if (forward, up) == ("+x", "+z") else "; the new base frame is turned to have x forward and z up"
     notes.append(f"base: '{tree.model.body(tree.base).name}', with {forward} forward and {up} up{turned}")
     return legs
+
+
+def _ancestors(model: mujoco.MjModel, body: int) -> list[int]:
+    return [body, *_ancestors(model, model.body_parentid[body])] if body else []
 
 
 def _limbs(tree: Tree, angles: dict[int, float], feet: list[str]) -> list[Limb]:
@@ -114,9 +121,8 @@ def _limbs(tree: Tree, angles: dict[int, float], feet: list[str]) -> list[Limb]:
         points = np.vstack([data.xipos[bodies], *(geom_shape(model, data, geom).points for geom in geoms)])
         path = data.xanchor[list(chain)]
         path = np.vstack([path, points[np.linalg.norm(points - path[-1], axis=1).argmax()]])
-        limbs.append(
-            Limb(list(chain), path[0], path[-1], float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum()) + 1e-9)
-        )
+        left = np.linalg.norm(np.diff(path, axis=0), axis=1)[::-1].cumsum()[::-1] + 1e-9  # m from each joint to the tip
+        limbs.append(Limb(list(chain), path[0], path[-1], float(left[0]), chain[np.sum(left >= left[0] / 3) - 1]))
     return limbs
 
 
@@ -130,7 +136,8 @@ def _stance(limbs: list[Limb], up: np.ndarray, every: bool) -> tuple[list[Limb],
 def _rank(stance: tuple[list[Limb], float], handicap: float = 0.0) -> float:
     """From one end a quadruped looks like a biped, so more legs count for more."""
     legs, drop = stance
-    return (min(drop, 0.8) - handicap + 0.2 * min(len(legs), 6)) if len(legs) >= 2 else -np.inf
+    count = len({leg.stem for leg in legs})  # the fingers of a hand are one limb
+    return (min(drop, 0.8) - handicap + 0.2 * min(count, 6)) if count >= 2 else -np.inf
 
 
 def _forward(tree: Tree, legs: list[list[int]], up: str) -> str:
@@ -144,20 +151,9 @@ def _forward(tree: Tree, legs: list[list[int]], up: str) -> str:
     return forward.replace("+", "-") if backward else forward
 
 
-def _refuse_mechanisms(tree: Tree, joints: set[int]) -> None:
+def _refuse_other_joints(tree: Tree, joints: set[int]) -> None:
     model = tree.model
     for joint in sorted(joints):
         if model.jnt_type[joint] != HINGE:
             kind = mujoco.mjtJoint(model.jnt_type[joint]).name.removeprefix("mjJNT_").lower()
             raise UserError(f"its leg has a {kind} joint, '{tree.joint_name(joint)}'. Sinew drives only hinges.")
-    for kind, objects, *ids in zip(model.eq_type, model.eq_objtype, model.eq_obj1id, model.eq_obj2id, strict=True):
-        if mujoco.mjtEq(kind) in (mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD):
-            bodies = model.site_bodyid[ids] if objects == mujoco.mjtObj.mjOBJ_SITE else ids
-            ids = [joint for body in bodies for joint in tree.chains.get(body, [])]
-        elif kind != mujoco.mjtEq.mjEQ_JOINT:
-            continue
-        if tied := joints.intersection(ids):
-            raise UserError(
-                f"an equality constraint ties '{tree.joint_name(max(tied))}' into a closed loop or to another joint. "
-                "Sinew needs legs that are open chains, with a motor on each hinge."
-            )

@@ -2,14 +2,19 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sinew.conf.errors import UserError
+from sinew.tasks.robots.from_model.drives import Motor, motor_of
 from sinew.tasks.robots.from_model.legs import Tree
+from sinew.tasks.robots.from_model.meshes import placed_parts
 from sinew.tasks.robots.from_model.shapes import Shape, geom_shape
+from sinew.tasks.robots.from_model.source import Source
+from sinew.tasks.robots.looks import Part
 
 
 @dataclass
@@ -20,8 +25,15 @@ class Hinge:
     armature: float
     damping: float
     friction: float
-    effort: float | None  # N m
-    speed: float | None  # rad/s
+    motor: Motor
+
+
+class Welded(NamedTuple):
+    """A joint whose motor only holds it still."""
+
+    angle: float  # rad
+    motor: Motor
+    carried: float  # kg
 
 
 @dataclass(eq=False)
@@ -37,6 +49,7 @@ class Link:
     inertia: np.ndarray  # kg m², (3, 3), about `com`
     shapes: list[Shape]
     marks: np.ndarray  # (N, 3), its sites and the origins of the bodies that are fixed to it
+    looks: list[Part]
     foot: Shape | None = None
     clear: list[Shape] = field(default_factory=list)  # drawn, but too near the ground to collide
 
@@ -46,6 +59,7 @@ class Skeleton:
     links: list[Link]  # the base first, and parents before children
     legs: list[list[Link]]  # from hip to foot, without the links that legs share
     keyframes: dict[str, np.ndarray]  # rad, for links[1:]
+    welded: dict[str, Welded]
 
     @property
     def hinges(self) -> list[Hinge]:
@@ -87,21 +101,22 @@ def foot_geom(link: Link) -> str:
     return f"{link.name}_foot"
 
 
-def reduce(tree: Tree, legs: list[list[int]], driven: list[int], speeds: dict[str, float]) -> Skeleton:
+def reduce(source: Source, tree: Tree, legs: list[list[int]], driven: list[int], held: list[int]) -> Skeleton:
     """Weld every joint that is not `driven`, as the first keyframe has it, and merge what is rigid."""
     model, keyframes = tree.model, tree.keyframes()
-    data = tree.pose(next(iter(keyframes.values()), tree.rest()) | dict.fromkeys(driven, 0.0))
+    pose = next(iter(keyframes.values()), tree.rest())
+    data = tree.pose(pose | dict.fromkeys(driven, 0.0))
     chains = {body: [-1, *(joint for joint in tree.chains[body] if joint in driven)] for body in tree.bodies}
     links: dict[int, Link] = {}
     for joint in (-1, *driven):
         bodies = [body for body in tree.bodies if chains[body][-1] == joint]
         if joint < 0:
             name, parent, origin = model.body(tree.base).name or "base", None, np.zeros(3)
-            hinge = Hinge("root", np.zeros(3), np.zeros(2), 0, 0, 0, None, None)
+            hinge = Hinge("root", np.zeros(3), np.zeros(2), 0, 0, 0, Motor())
         else:
             chain = chains[model.jnt_bodyid[joint]]
             parent, origin = links[chain[chain.index(joint) - 1]], data.xanchor[joint].copy()
-            hinge = _hinge(tree, joint, data.xaxis[joint].copy(), speeds)
+            hinge = _hinge(source, tree, joint, data.xaxis[joint].copy())
             hinge.name = _identifier(hinge.name, [link.hinge.name for link in links.values()])
             name = (bodies and model.body(bodies[0]).name) or f"{hinge.name}_link"
         geoms = np.flatnonzero(np.isin(model.geom_bodyid, bodies))
@@ -110,14 +125,19 @@ def reduce(tree: Tree, legs: list[list[int]], driven: list[int], speeds: dict[st
         shapes.sort(key=lambda shape: -np.prod(np.ptp(shape.points, axis=0) + 2 * shape.radius))
         marks = np.vstack([origin, data.xpos[bodies], data.site_xpos[np.isin(model.site_bodyid, bodies)]])
         name = _identifier(name, [link.name for link in links.values()])
-        links[joint] = Link(name, parent, hinge, origin, *_inertial(model, data, bodies, origin), shapes, marks)
+        inertial, looks = _inertial(model, data, bodies, origin), placed_parts(model, data, geoms, source.pieces)
+        if source.pieces.incomplete & {model.body(body).name for body in bodies}:
+            looks = []  # its shapes show more of it than the meshes that are left
+        links[joint] = Link(name, parent, hinge, origin, *inertial, shapes, marks, looks)
     if sum(link.mass for link in links.values()) < 0.01:
         raise UserError("it has no mass. Give each link an <inertial>.")
     own = [[links[joint] for joint in leg if sum(joint in other for other in legs) == 1] for leg in legs]
     if min(map(len, own)) < 2:
         raise UserError("its feet branch into toes. Name one body for each leg, as in feet=[left_foot,right_foot].")
     poses = {name: np.array([angles[joint] for joint in driven]) for name, angles in keyframes.items()}
-    return Skeleton(list(links.values()), own, poses)
+    carried = model.body_subtreemass[model.jnt_bodyid]
+    welded = {tree.joint_name(joint): Welded(pose[joint], motor_of(source, joint), carried[joint]) for joint in held}
+    return Skeleton(list(links.values()), own, poses, welded)
 
 
 def _inertial(
@@ -136,18 +156,10 @@ def _inertial(
     return float(masses.sum()), com, inertia + (1e-5 * np.trace(inertia) + 1e-10) * np.eye(3)
 
 
-def _hinge(tree: Tree, joint: int, axis: np.ndarray, speeds: dict[str, float]) -> Hinge:
-    model, name = tree.model, tree.joint_name(joint)
-    limits = [model.jnt_actfrcrange[joint]] * int(model.jnt_actfrclimited[joint])
-    for motor in map(model.actuator, range(model.nu)):
-        if motor.trntype == mujoco.mjtTrn.mjTRN_JOINT and motor.trnid[0] == joint:
-            limits += [motor.forcerange * motor.gear[0]] * int(motor.forcelimited[0])
-            if motor.biastype == mujoco.mjtBias.mjBIAS_NONE and motor.ctrllimited:
-                limits.append(motor.ctrlrange * motor.gear[0] * motor.gainprm[0])
-    effort = min((float(np.abs(limit).max()) for limit in limits), default=None)
-    dof = model.jnt_dofadr[joint]
+def _hinge(source: Source, tree: Tree, joint: int, axis: np.ndarray) -> Hinge:
+    model, dof = tree.model, tree.model.jnt_dofadr[joint]
     passive = model.dof_armature[dof], model.dof_damping[dof], model.dof_frictionloss[dof]
-    return Hinge(name, axis, tree.range(joint).copy(), *passive, effort or None, speeds.get(name) or None)
+    return Hinge(tree.joint_name(joint), axis, tree.range(joint).copy(), *passive, motor_of(source, joint))
 
 
 def _identifier(name: str, taken: list[str]) -> str:

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
-import trimesh
 
 from sinew.conf.errors import UserError
+from sinew.tasks.robots.from_model.meshes import Pieces, embed_meshes
 
 URDF_OPTIONS = {"discardvisual": "false", "fusestatic": "false", "strippath": "false"}
 
@@ -17,7 +17,11 @@ URDF_OPTIONS = {"discardvisual": "false", "fusestatic": "false", "strippath": "f
 @dataclass
 class Source:
     model: mujoco.MjModel
-    speeds: dict[str, float]  # rad/s by joint; only a URDF has them
+    name: str
+    pieces: Pieces
+    # Only a URDF has these, by joint:
+    speeds: dict[str, float]  # rad/s
+    mimics: dict[str, str]  # the joint that it follows
 
 
 def load_source(file: Path, notes: list[str]) -> Source:
@@ -32,10 +36,11 @@ def load_source(file: Path, notes: list[str]) -> Source:
     try:
         spec = _urdf(root, notes) if root.tag == "robot" else _mjcf(root, file.parent)
         _strip(spec)
-        _embed_meshes(spec, file.parent, notes)
-        limits = [(joint.get("name", ""), joint.find("limit")) for joint in root.findall("joint")]
-        speeds = {name: float(limit.get("velocity", 0)) for name, limit in limits if limit is not None}
-        return Source(spec.compile(), speeds)
+        pieces = embed_meshes(spec, file.parent, notes)
+        joints = {joint.get("name", ""): joint for joint in root.findall("joint")}
+        speeds = {name: float(one.get("velocity", 0)) for name in joints for one in joints[name].findall("limit")}
+        mimics = {name: one.get("joint", "") for name in joints for one in joints[name].findall("mimic")}
+        return Source(spec.compile(), spec.modelname, pieces, speeds, mimics)
     except ValueError as error:
         raise UserError(f"MuJoCo rejects it. {' '.join(str(error).split())}") from None
 
@@ -47,13 +52,12 @@ def _mjcf(root: ElementTree.Element, folder: Path) -> mujoco.MjSpec:
 
 
 def _urdf(root: ElementTree.Element, notes: list[str]) -> mujoco.MjSpec:
-    for parent in (root, *root.iter("visual")):
-        for element in (*parent.findall("material"), *parent.findall("mujoco")):
-            parent.remove(element)
-    for link in root.findall("link"):
-        if link.find("collision") is not None:
-            for visual in link.findall("visual"):
-                link.remove(visual)
+    for element in root.findall("mujoco"):
+        root.remove(element)
+    for visual in root.iter("visual"):  # MuJoCo takes one material for each, and no name twice
+        visual.attrib.pop("name", None)
+        for material in visual.findall("material")[1:]:
+            visual.remove(material)
     if mended := [link.get("name", "") for link in root.findall("link") if _mend_inertia(link)]:
         notes.append(f"inertia: no solid has that of {', '.join(mended)}, so it was raised to one that can exist")
     ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", URDF_OPTIONS)
@@ -84,6 +88,8 @@ def _strip(spec: mujoco.MjSpec) -> None:
     """Remove the scenery, and all that may name a file or a geom that is not there."""
     paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
     for geom in spec.geoms:
+        if geom.material and (material := spec.material(geom.material)):
+            geom.rgba = material.rgba
         geom.material = ""
         geom.contype |= geom.name in paired
     for element in (*spec.sites, *spec.meshes, *spec.tendons):
@@ -92,42 +98,3 @@ def _strip(spec: mujoco.MjSpec) -> None:
     scenery = [geom for geom in spec.geoms if geom.type in ground or geom.parent.name == "world"]
     for element in (*spec.sensors, *spec.pairs, *scenery, *spec.hfields, *spec.skins, *spec.materials, *spec.textures):
         spec.delete(element)
-
-
-def _embed_meshes(spec: mujoco.MjSpec, folder: Path, notes: list[str]) -> None:
-    """Read each mesh with trimesh, which knows more formats than MuJoCo. The geoms of a lost mesh are dropped."""
-    lost = []
-    for mesh in [mesh for mesh in spec.meshes if mesh.file]:
-        mesh.name = mesh.name or Path(mesh.file).stem
-        geoms = [geom for geom in spec.geoms if geom.meshname == mesh.name]
-        shape = _read_mesh(mesh.file, folder, spec.meshdir) if geoms else None
-        if shape is not None:
-            mesh.file, mesh.content_type = "", ""
-            mesh.uservert, mesh.userface = shape.vertices.ravel(), shape.faces.ravel()
-            if all(geom.parent.explicitinertial for geom in geoms):  # its volume is not needed, and may be zero
-                mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
-            continue
-        for geom in geoms:
-            weighed = spec.compiler.inertiafromgeom and not geom.parent.explicitinertial
-            if weighed and geom.density and geom.mass != 0:
-                raise UserError(f"the mass of '{geom.parent.name}' comes from {mesh.file}, which cannot be read.")
-            spec.delete(geom)
-        lost += [Path(mesh.file).name] * bool(geoms)
-        spec.delete(mesh)
-    if lost:
-        notes.append(f"meshes: {len(lost)} could not be found or read, such as {lost[0]}, and are left out")
-
-
-def _read_mesh(name: str, folder: Path, meshdir: str) -> trimesh.Trimesh | None:
-    """Try ever shorter ends of the path, in the model's folder and those above it: package:// names one of them."""
-    parts = Path(name.split("://")[-1]).parts
-    folder = folder.resolve()
-    roots = [folder / meshdir, folder, folder / "meshes", folder / "assets", *folder.parents[:3]]
-    for path in (root.joinpath(*parts[start:]) for start in range(len(parts)) for root in roots):
-        if path.is_file():
-            try:
-                shape = trimesh.load_mesh(path, skip_materials=True)
-            except Exception:  # each format's loader fails in its own way
-                return None
-            return shape if len(shape.vertices) >= 4 else None
-    return None

@@ -1,4 +1,6 @@
-"""The standing pose, and the map that swaps left and right."""
+"""The standing pose."""
+
+from collections.abc import Iterator
 
 import mujoco
 import numpy as np
@@ -6,10 +8,11 @@ from scipy.optimize import least_squares
 
 from sinew.conf.errors import UserError
 from sinew.tasks.robots.from_model.feet import pitching
-from sinew.tasks.robots.from_model.skeleton import Link, Skeleton, foot_geom
+from sinew.tasks.robots.from_model.skeleton import Skeleton, foot_geom
 
-FLIP = np.array([1, -1, 1])
-BIPED_CROUCH, CROUCH = 0.94, 0.73  # share of the legs' full reach at which a robot stands
+BIPED_CROUCHES, CROUCHES = (0.94, 0.97), (0.73, 0.85)  # shares of the legs' full reach at which a robot stands
+EASE = 0.6  # share of a motor's effort that standing should take, at most
+LEVELLING = 0.35  # rad by which a keyframe's joints may move to make it stand
 TOLERANCE = 0.02  # share of a leg's length within which feet count as level, or as mirrored
 
 
@@ -45,58 +48,54 @@ class Stance:
     def height(self, angles: np.ndarray) -> float:
         return float((self.radii - self.feet(angles)[:, 2]).max())
 
-    def torques(self, angles: np.ndarray) -> np.ndarray:
-        """What each hinge holds while the feet share the weight."""
+    @property
+    def centre(self) -> np.ndarray:
+        """Of mass, in the last pose."""
+        return self.data.subtree_com[1].copy()
+
+    def holding(self, angles: np.ndarray) -> np.ndarray:
+        """The torque of each hinge while the feet share the weight. A sole presses right under the centre of mass."""
         jacobian, lift = np.zeros((3, self.model.nv)), np.zeros(self.model.nv)
-        self.feet(angles)
-        for geom in self.geoms:
-            mujoco.mj_jacGeom(self.model, self.data, jacobian, None, geom)
+        points = self.feet(angles)
+        points[self.flat, 0] += self.centre[0] - points[:, 0].mean()
+        for geom, point in zip(self.geoms, points, strict=True):
+            mujoco.mj_jac(self.model, self.data, jacobian, None, point, self.model.geom_bodyid[geom])
             lift += jacobian[2] * 9.81 * self.skeleton.mass / len(self.geoms)
         mujoco.mj_forward(self.model, self.data)
-        return np.abs(self.data.qfrc_bias - lift)[6:]
+        return (self.data.qfrc_bias - lift)[6:]
 
     def home(self, notes: list[str]) -> np.ndarray:
-        """A keyframe that stands with bent knees, or else a pose solved to."""
+        """The first pose that stands and that the motors hold with ease, or else the one that strains them least."""
+        poses, fault = [], None
+        efforts = np.array([hinge.motor.effort or np.inf for hinge in self.skeleton.hinges])
+        for angles, note in self._candidates():
+            if not (fault := self._fault(angles)):
+                poses.append(((abs(self.holding(angles)) / efforts).max(), angles, note))
+                if poses[-1][0] < (1 if "keyframe '" in note else EASE):
+                    poses = poses[-1:]
+                    break
+        if not poses:
+            raise UserError(f"no standing pose was found: {fault}. Add a keyframe in which it stands, or name feet=.")
+        _, angles, note = min(poses, key=lambda pose: pose[0])
+        notes.append(f"pose: {note}")
+        return angles
+
+    def _candidates(self) -> Iterator[tuple[np.ndarray, str]]:
+        """Keyframes with bent knees, as they are and levelled. Then poses that are solved, ever easier to hold."""
         start = self._start()
         reach = self.height(self._solve(start, 3 * self.length, pull=0.1))
         for name, angles in self.skeleton.keyframes.items():
-            if 0.45 * reach < self.height(angles) < 0.985 * reach and not self._fault(angles):
-                notes.append(f"pose: the keyframe '{name}'")
-                return angles
-        crouch = BIPED_CROUCH if len(self.geoms) == 2 else CROUCH
-        angles = self._solve(start, crouch * reach, pull=10)
-        if fault := self._fault(angles):
-            raise UserError(f"no standing pose was found: {fault}. Add a keyframe in which it stands, or name feet=.")
-        passed = ", since no keyframe stands level on bent knees" if self.skeleton.keyframes else ""
-        notes.append(f"pose: solved, at {crouch:.0%} of the legs' reach with the weight over the feet{passed}")
-        return angles
-
-    def mirror(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Each joint's twin and sign, if swapping them mirrors the feet in random poses."""
-        links = self.skeleton.links
-        below = {link: [link.origin, link.com] for link in links}
-        for link in reversed(links):
-            if link.parent:
-                below[link.parent] += below[link]
-        middle = {link: np.mean(below[link], axis=0) for link in links}
-        twins: dict[Link | None, Link] = {links[0]: links[0]}
-        for link in links[1:]:
-            if not (rivals := [other for other in links if other.parent is twins[link.parent]]):
-                return None
-            twins[link] = min(rivals, key=lambda other: float(np.linalg.norm(middle[other] - FLIP * middle[link])))
-        order = np.array([self.skeleton.joint(twins[link]) for link in links[1:]])
-        axes = np.array([hinge.axis for hinge in self.skeleton.hinges])
-        alignment = np.sum(-FLIP * axes * axes[order], axis=1)  # a reflection reverses the sense of a rotation
-        ends = [leg[-1] for leg in self.skeleton.legs]
-        paired = (order[order] == np.arange(len(order))).all() and all(twins[end] in ends for end in ends)
-        if not paired or np.abs(alignment).min() < 0.99:
-            return None
-        signs, opposite = np.sign(alignment), [ends.index(twins[end]) for end in ends]
-        for angles in np.random.default_rng(0).uniform(-1, 1, (20, len(order))):
-            miss = FLIP * self.feet(angles) - self.feet(signs * angles[order])[opposite]
-            if np.abs(miss).max() > TOLERANCE * self.length:
-                return None
-        return order, signs
+            if 0.45 * reach < self.height(angles) < 0.985 * reach:
+                yield angles, f"the keyframe '{name}'"
+                levelled = self._solve(angles, self.height(angles), pull=10, keep_feet=True)
+                if abs(levelled - angles).max() < LEVELLING:
+                    yield levelled, f"the keyframe '{name}', levelled"
+        passed = ", since no keyframe stands on bent knees" if self.skeleton.keyframes else ""
+        for crouch in BIPED_CROUCHES if len(self.geoms) == 2 else CROUCHES:
+            for back in (0.0, 0.5, 0.8) if self.flat.any() else (0.0,):
+                where = "toward the ankles" if back else "over the feet"
+                note = f"solved, at {crouch:.0%} of the legs' reach with the weight {where}{passed}"
+                yield self._solve(start, crouch * reach, pull=10, back=back), note
 
     def _start(self) -> np.ndarray:
         """Near zero, with each knee bent the way that its range or its shape suggests, or else the usual way."""
@@ -115,15 +114,20 @@ class Stance:
             angles[self.skeleton.joint(hip)] -= angles[joint] / 2 * np.sign(knee.hinge.axis @ hip.hinge.axis)
         return angles
 
-    def _solve(self, start: np.ndarray, height: float, pull: float) -> np.ndarray:
-        """Feet `height` under the base and below their hips, soles flat, and the weight over their middle."""
+    def _solve(self, start: np.ndarray, height: float, pull: float, back: float = 0.0, keep_feet: bool = False) -> np.ndarray:
+        """Feet `height` under the base and below their hips, soles flat, and the weight over their middle.
+
+        `back` moves the weight that share of the way to the ankles. `keep_feet` leaves the feet spread as in `start`.
+        """
         margin = 0.06 * np.minimum(self.high - self.low, 2 * np.pi)  # training penalises the last 5% of a range
         low, high = self.low + margin, self.high - margin
         spots = self.feet(np.clip(start, low, high))[:, :2]
         for spot, leg in zip(spots, self.skeleton.legs, strict=True):
-            if len(swinging := pitching(leg)) >= 2:
+            if len(swinging := pitching(leg)) >= 2 and not keep_feet:
                 spot[0] = swinging[0].origin[0]
         spots[:, 0] -= spots[:, 0].mean()
+        if back:
+            spots[:, 0] += back * (self.model.geom_pos[self.geoms, 0] * self.flat)
         free = [link for leg in self.skeleton.legs for link in pitching(leg)] + self.knees
         stiffness = np.array([0.01 if link in free else 0.2 for link in self.skeleton.links[1:]])
 
