@@ -27,9 +27,9 @@ for dialect in (Loader, Dumper):
     dialect.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), None)
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path, loader: type[Loader] = Loader) -> dict[str, Any]:
     try:
-        content = yaml.load(path.read_bytes(), Loader)
+        content = yaml.load(path.read_bytes(), loader)
     except (OSError, yaml.YAMLError) as error:
         raise UserError(f"Cannot read {path}: {error}") from error
     if not isinstance(content, dict):

@@ -122,6 +122,13 @@ class Commands:
     # The share of commands there that are drawn as on flat ground. The rest cross the lane; with null, any with a vx.
     roam: float | None = bounded(None, 0, 1)
 
+    def ranges(self, share: float) -> list[list[float]]:
+        """Of vx, vy and wz, when this share of the speeds is in use."""
+        if self.grow_at is not None:
+            return [[share * end for end in self.vx], [share * end for end in self.vy], self.wz]
+        reach = share * max(map(abs, self.vx))  # both ends shrink to one speed, so that the nearer end is not lost
+        return [*([min(max(end, -reach), reach) for end in ends] for ends in (self.vx, self.vy)), self.wz]
+
 
 @dataclass
 class Randomise:

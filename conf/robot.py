@@ -168,7 +168,9 @@ def link_owner(source: str, robot: Robot) -> Robot:
         )
     real = owners[source]
     if not robot.motors or robot.held or sorted(robot.motor_ids) != sorted(real.motor_ids):
-        raise UserError(f"source={source} drives {len(real.joints)} motors, which robot={robot.name} lacks. Use robot={source}.")
+        raise UserError(
+            f"source={source} drives {len(real.joints)} motors, which robot={robot.name} lacks. Use robot={source}."
+        )
     return real
 
 

@@ -7,7 +7,8 @@ from sinew.conf.settings import Settings, bounded
 
 @dataclass
 class Export(Settings):
-    run: str = "go2"  # a run folder, an MLflow run id or a shipped model
+    run: str = "go2"  # a run folder, an MLflow run id, a shipped model or somebody else's policy
+    robot: str | None = None  # that such a policy drives
     out: str | None = None  # a new folder; by default one under runs/
 
 

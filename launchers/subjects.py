@@ -29,8 +29,8 @@ def find_subject(run: str, settings: Simulated) -> Subject:
         raise UserError(f"{run} trained task={config['task']}, and only that task knows what its policy observes.")
     if not config and not settings.robot:
         raise UserError(f"{run} does not say which robot it drives. Add robot=, for example robot=go2.")
-    policy = find_policy(run)
     robot = load_robot(settings.robot) if settings.robot else run_robot(folder)
+    policy = find_policy(run, robot)
     shoe = settings.shoe or config.get("shoe")
     if shoe and not settings.shoe:
         print(f"{run} wears shoe={shoe}, which it was adapted to; shoe=none takes it off.")

@@ -57,6 +57,8 @@ def open_robot(
         from sinew.tasks.safebox.isaac_robot import simulate  # Isaac Lab takes seconds to import
 
         with simulate(robot, edits, controller.period if controller else robot.period) as simulated:
+            if controller:
+                controller.simulated = simulated
             yield simulated
     else:  # only plain MuJoCo has the tendon plant
         simulation = make_plant(robot, controller, edits=edits, plant=plant, hanging=hanging, seed=seed, rs=rs)
@@ -70,6 +72,11 @@ def open_robot(
 
 def check_source(connection: Connection, robot: Robot, controller: Controller | None) -> None:
     """Refuse a source that cannot drive this robot, or measure what this policy needs."""
+    if connection.on_hardware and controller and any(term.name == "base_lin_vel" for term in controller.terms):
+        raise UserError(
+            f"The policy observes base_lin_vel, which source={connection.source} cannot measure. "
+            "It runs in simulation. For a real robot, train with that among the critic's observations alone."
+        )
     if connection.on_hardware:
         own = (np.array(robot.column(key)) for key in ("kp", "kd", "home"))
         kp, kd, home = (controller.kp, controller.kd, controller.home) if controller else own
@@ -104,6 +111,8 @@ def make_plant(
         simulated = TendonPlant(robot, edits, fixed_base=hanging, dt=dt, seed=seed)
     else:
         simulated = Plant(robot, edits, fixed_base=hanging, dt=dt)
+    if controller:
+        controller.simulated = simulated
     if controller and controller.task_terms:
         from sinew.tasks.velocity.probe import Probe  # only such a policy needs Isaac Lab
 

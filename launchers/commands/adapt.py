@@ -10,12 +10,11 @@ import numpy as np
 
 from sinew.conf import user_code
 from sinew.conf.adapt import Adapt
-from sinew.conf.files import read_yaml
 from sinew.conf.robot import Robot, load_robot
-from sinew.conf.runs import CHECKPOINT, CONFIG, FROZEN, find_run, named_checkpoint, run_robot
+from sinew.conf.runs import CHECKPOINT, FROZEN, find_run, run_robot
 from sinew.datamodules.walks import LiveWalks, Walks
 from sinew.launchers.fit import Run, open_run
-from sinew.launchers.policies import export_checkpoint, find_policy
+from sinew.launchers.policies import export_checkpoint, find_policy, locate
 from sinew.launchers.reports.adaptation import draw_path, practice, regressions, score_adaptation
 from sinew.launchers.warm_start import initial_weights, save_initial_weights
 from sinew.launchers.worker import Worker
@@ -33,15 +32,13 @@ from sinew.tasks.safebox.walk import Walk
 def adapt(settings: Adapt) -> None:
     robot, name = _inputs(settings)
     shoe_edit(settings.shoe, robot)
-    policy, difference = import_policy(name, robot)
+    policy, _ = import_policy(name, robot)
     check_source(settings, robot, policy.controller(robot))
     weights = initial_weights(settings)
     if settings.method_class:  # refuses a policy or weights that the method cannot use
         method_class(settings)(settings, policy, robot).warm_start(weights or {})  # type: ignore[call-arg]
     bare = walk_barefoot(policy, robot, str(settings.policy))
-    print(
-        f"Imported, it repeats the original's actions to {difference:.1g}, and walks barefoot to {bare.error:.3f} m/s."
-    )
+    print(f"Barefoot, it tracks its commands to {bare.error:.3f} m/s.")
     print(f"Adapting {robot.name}: shoe={settings.shoe} method={settings.method} source={settings.source}", flush=True)
 
     def save_inputs(folder: Path) -> None:
@@ -99,9 +96,7 @@ def _inputs(settings: Adapt) -> tuple[Robot, str]:
         print(f"No policy= was given, so this is the shipped {settings.policy}.")
     if (shoe := Path(settings.shoe).expanduser()).is_file():
         settings.shoe = str(shoe.resolve())
-    path = Path(settings.policy).expanduser()
-    folder = path if path.exists() and not named_checkpoint(settings.policy) else find_run(settings.policy)
-    ours = (folder / CONFIG).is_file() and "command" in read_yaml(folder / CONFIG)
+    folder, ours = locate(settings.policy)
     robot = run_robot(folder) if ours and not settings.robot else load_robot(settings.robot or "go2")
     settings.robot = settings.robot or robot.name
     return robot, str(find_policy(settings.policy)) if ours else settings.policy

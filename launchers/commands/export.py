@@ -5,6 +5,7 @@ import shutil
 import onnx
 
 from sinew.conf.files import read_yaml
+from sinew.conf.robot import load_robot
 from sinew.conf.runs import DEPLOY, ONNX
 from sinew.conf.tools import Export
 from sinew.launchers.folder import conclude, new_folder
@@ -13,7 +14,7 @@ from sinew.tasks.policies.bundle import PolicyBundle
 
 
 def export(settings: Export) -> None:
-    policy = find_policy(settings.run)
+    policy = find_policy(settings.run, load_robot(settings.robot) if settings.robot else None)
     folder = new_folder(settings.out, "export")
     shutil.copytree(policy, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     source, config = locate(settings.run)

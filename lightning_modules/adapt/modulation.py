@@ -10,7 +10,8 @@ from sinew.conf.errors import UserError
 from sinew.conf.robot import Robot
 from sinew.tasks.policies.bundle import PolicyBundle
 from sinew.tasks.policies.graph import splice
-from sinew.tasks.policies.runner import STANDING, Controller, joint_subset
+from sinew.tasks.policies.observations import joint_subset
+from sinew.tasks.policies.runner import STANDING, Controller
 from sinew.tasks.robots.model import robot_spec
 
 INPUT = "modulation"

@@ -70,7 +70,7 @@ def write_policy(module: "Loco", robot: Robot, folder: Path) -> None:
                 user_code.resolve(reference, key)
         user_code.copy_imported(folder / user_code.CODE)
         write_yaml(folder / user_code.CODE / TASK, settings.to_stored())
-    PolicyBundle(model, deployment(robot, settings, layout)).write(folder)
+    PolicyBundle(model, deployment(robot, settings, layout, module.reached)).write(folder)
 
 
 def exported_weights(folder: Path, samples: int) -> dict[str, Tensor]:

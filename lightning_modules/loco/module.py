@@ -52,6 +52,7 @@ class Loco(Ppo):
         is_squared = settings.network.square and layout.mirrored and not self.actor.teacher
         self.square = Square(layout) if is_squared else None
         self.catch = Catch(layout) if layout.catch else None
+        self.reached = 1.0  # the share of the speeds that it has been trained on
         self.codes: dict[str, Tensor] = {}  # of the last call to `mean`
 
     @classmethod
@@ -93,10 +94,14 @@ class Loco(Ppo):
             self.trainer.optimizers[0].param_groups[ODOMETER]["lr"] = self.cruise.rate(self.progress)
 
     def learn(self, rollout: TensorDict) -> dict[str, Tensor]:
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        self.reached = data.env.command.share
         if self.trim:
-            tracking = self.trainer.datamodule.tracking()  # type: ignore[attr-defined]
-            self.trim.update(*tracking, pool=partial(self.trainer.strategy.reduce, reduce_op="sum"))
+            self.trim.update(*data.tracking(), pool=partial(self.trainer.strategy.reduce, reduce_op="sum"))
         return super().learn(rollout)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.reached = checkpoint.get("VelocityDataModule", {}).get("share", 1.0)
 
     def warm_start(self, weights: Mapping[str, Tensor]) -> None:
         """The trim belongs to the simulation that it was measured in."""
@@ -140,4 +145,5 @@ class Loco(Ppo):
 
         on_cpu = Loco(self.task, self.layout)
         on_cpu.load_state_dict(self.state_dict())
+        on_cpu.reached = self.reached
         write_policy(on_cpu, robot or load_robot(self.task.robot), Path(folder))

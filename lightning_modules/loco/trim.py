@@ -16,6 +16,7 @@ FEATURES = 10
 MEMORY = 1500  # samples, after which one counts 1/e as much: the policy is still changing
 OUTLIER = 0.15  # m/s off the fit, at which a sample counts half: that robot has been pushed
 RIDGE = 0.5  # samples that say, of each feature, that there is no error
+SHARE = 0.8  # of the error that is made up: the rest comes of training's noise and pushes, which an export lacks
 REACH = 0.3  # m/s or rad/s, the largest correction
 ROUNDS = 3  # of looking for the command whose error makes up the difference
 
@@ -57,6 +58,6 @@ class Trim(nn.Module):
         asked = given = frames[..., self.command]
         moving = frames[..., self.clock].square().sum(-1, keepdim=True)
         for _ in range(ROUNDS):
-            given = asked + moving * (features(given) @ self.weights).clamp(-REACH, REACH)
+            given = asked + moving * (SHARE * features(given) @ self.weights).clamp(-REACH, REACH)
             given = given.maximum(self.low).minimum(self.high)
         return torch.cat([frames[..., : self.command.start], given, frames[..., self.command.stop :]], -1).flatten(1)

@@ -74,15 +74,8 @@ class VelocityCommand(CommandTerm):
 
     def set_share(self, share: float) -> None:
         """Draw from this share of the range of speeds. The curriculum calls it between steps."""
-        self.share, ranges = share, self.cfg.ranges
-        limits = torch.tensor([ranges.vx, ranges.vy, ranges.wz]).T
-        if ranges.grow_at is None:
-            # Both ends shrink to one speed, so that the nearer end is not lost.
-            reach = share * limits[:, 0].abs().max()
-            limits[:, :2] = limits[:, :2].clamp(-reach, reach)
-        else:
-            limits[:, :2] *= share
-        self.limits.copy_(limits)
+        self.share = share
+        self.limits.copy_(torch.tensor(self.cfg.ranges.ranges(share)).T)
 
     def reset(self, env_ids: EnvIds = None) -> dict[str, Tensor]:
         mask = self._env.as_mask(env_ids)

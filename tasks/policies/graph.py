@@ -3,27 +3,26 @@
 import io
 import warnings
 from copy import deepcopy
+from typing import TYPE_CHECKING
 
 import numpy as np
 import onnx
 import onnxruntime
-import torch
 from onnx import ModelProto, compose, helper, numpy_helper
 
 from sinew.conf.errors import UserError
 from sinew.tasks.policies.portable import rename
 
+if TYPE_CHECKING:
+    from torch import nn
+
 OPSET = 17
-LAYERS = frozenset(
-    """Gemm MatMul LayerNormalization BatchNormalization LpNormalization Elu Selu Relu LeakyRelu Tanh Sigmoid Softplus
-    Softsign Softmax Erf Add Sub Mul Div Neg Abs Sign Pow Sqrt Reciprocal Exp Clip Min Max ReduceL2 ReduceMean ReduceSum
-    Where Less LessOrEqual Greater GreaterOrEqual Equal And Or Not Cast CastLike Constant ConstantOfShape Identity Shape
-    Gather GatherND GatherElements Slice Split Concat Expand Tile Reshape Flatten Squeeze Unsqueeze Transpose""".split()  # noqa: SIM905
-)
 
 
-def trace(module: torch.nn.Module, widths: dict[str, int], *outputs: str, opset: int = OPSET) -> ModelProto:
+def trace(module: "nn.Module", widths: dict[str, int], *outputs: str, opset: int = OPSET) -> ModelProto:
     """`module` as a graph with a batch of one, and an input for each entry of `widths`."""
+    import torch  # takes seconds, which reading a graph should not wait for
+
     examples = tuple(torch.zeros(1, width) for width in widths.values())
     file = io.BytesIO()
     # The TorchScript exporter takes a fraction of a second, and writes one file that ONNX Runtime 1.22 reads.
@@ -47,12 +46,7 @@ def open_session(model: ModelProto) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
 
-def check_layers(model: ModelProto) -> None:
-    if unknown := sorted({node.op_type for node in model.graph.node} - LAYERS):
-        raise UserError(f"Unknown layer {', '.join(unknown)}: Sinew adapts feed-forward networks of linear layers.")
-
-
-def splice(model: ModelProto, tensor: str, module: torch.nn.Module, widths: dict[str, int]) -> ModelProto:
+def splice(model: ModelProto, tensor: str, module: "nn.Module", widths: dict[str, int]) -> ModelProto:
     """A copy of `model` in which whatever read `tensor` reads what `module` makes of the tensors in `widths`.
 
     A name that the graph lacks becomes an input. An input `tensor` that `module` does not read is one no more.

@@ -1,11 +1,12 @@
 """The actor of an rsl_rl checkpoint, versions 1 to 5."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from pickle import UnpicklingError
+from typing import Any
 
 import torch
-import yaml
 from torch import nn
 
 from sinew.conf.errors import UserError
@@ -29,7 +30,8 @@ TRAINING_ONLY = re.compile(r"critic.*|memory_c\..*|(log_)?std|distribution\.(log
 
 
 class Actor(nn.Module):
-    def __init__(self, path: Path, actions: int) -> None:
+    def __init__(self, path: Path, actions: int, agent: Mapping[str, Any]) -> None:
+        """`agent` is the agent.yaml that Isaac Lab and mjlab write, or empty."""
         super().__init__()
         try:
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
@@ -48,33 +50,47 @@ class Actor(nn.Module):
                 raise UserError(f"Unknown layer '{key}': Sinew reads checkpoints whose actor is a plain MLP.")
         if not layers:
             raise UserError(f"{path} holds no actor.")
-        activation, settings = _agent_settings(path)
-        self.mlp = nn.Sequential()
+        activation, self.mlp = _activation(path, agent), nn.Sequential()
         for index in sorted(layers):
-            # With a state-dependent deviation, the last layer gives the means and then the deviations.
-            rows = actions if index == max(layers) and len(layers[index]["bias"]) == 2 * actions else None
-            linear = nn.Linear(*layers[index]["weight"][:rows].shape[::-1])
-            linear.load_state_dict({name: tensor[:rows] for name, tensor in layers[index].items()})
+            linear = nn.Linear(*layers[index]["weight"].shape[::-1])
+            linear.load_state_dict(layers[index])
             self.mlp.extend([linear] if index == max(layers) else [linear, activation()])
         self.mean = moments.get("_mean", torch.zeros(1))
         self.std = moments["_std"] + EPSILON if moments else torch.ones(1)
-        self.limit = float(settings["clip_actions"]) if settings.get("clip_actions", "null") != "null" else None
+        # With two outputs for each action, those are a Gaussian's means and deviations, or a Beta's two parameters.
+        self.halves = 2 if len(layers[max(layers)]["bias"]) == 2 * actions else 1
+        self.beta_range = _beta_range(path, agent) if self.halves == 2 else None
 
     def forward(self, obs: torch.Tensor) -> torch.Tensor:
-        action = self.mlp((obs - self.mean) / self.std)
-        return action if self.limit is None else action.clamp(-self.limit, self.limit)
+        outputs = self.mlp((obs - self.mean) / self.std).chunk(self.halves, dim=1)
+        if not self.beta_range:
+            return outputs[0]
+        (low, high), (alpha, beta) = self.beta_range, (nn.functional.softplus(half) + 1 for half in outputs)
+        return low + (high - low) * alpha / (alpha + beta)
 
 
-def _agent_settings(checkpoint: Path) -> tuple[type[nn.Module], dict]:
-    """The activation and the other settings in the `params/agent.yaml` that Isaac Lab and mjlab write."""
-    path = checkpoint.parent / "params" / "agent.yaml"
-    if not path.is_file():
-        print(f"A checkpoint does not record its activation, and there is no {path}: taking ELU.")
-        return nn.ELU, {}
-    settings = yaml.load(path.read_bytes(), yaml.BaseLoader)  # reads Python's tags as plain text
-    actor: dict[str, str] = next(
-        (settings[key] for key in ("actor", "policy") if "activation" in settings.get(key, ())), {}
+def _settings(agent: Mapping[str, Any]) -> Mapping[str, Any]:
+    return next((agent[key] for key in ("actor", "policy") if "activation" in (agent.get(key) or ())), {})
+
+
+def _activation(checkpoint: Path, agent: Mapping[str, Any]) -> type[nn.Module]:
+    if not agent:
+        print(f"{checkpoint.name} does not record its activation, and there is no params/agent.yaml: taking ELU.")
+    if (name := _settings(agent).get("activation", "elu")) not in ACTIVATIONS:
+        raise UserError(f"Unknown activation '{name}' in params/agent.yaml. Sinew knows {', '.join(ACTIVATIONS)}.")
+    return ACTIVATIONS[name]
+
+
+def _beta_range(checkpoint: Path, agent: Mapping[str, Any]) -> tuple[float, float] | None:
+    """None for a Gaussian."""
+    settings = _settings(agent)
+    distribution = settings.get("distribution_cfg") or {}
+    kind = re.split("[.:]", distribution.get("class_name", ""))[-1]
+    if kind == "BetaDistribution":
+        return distribution.get("action_range") or (-1.0, 1.0)
+    if kind == "HeteroscedasticGaussianDistribution" or settings.get("state_dependent_std"):
+        return None
+    raise UserError(
+        f"{checkpoint} has two outputs for each action. Its params/agent.yaml must say, in actor.distribution_cfg."
+        "class_name, whether they are of a BetaDistribution or a HeteroscedasticGaussianDistribution."
     )
-    if (name := actor.get("activation", "elu")) not in ACTIVATIONS:
-        raise UserError(f"Unknown activation '{name}' in {path}. Sinew knows {', '.join(ACTIVATIONS)}.")
-    return ACTIVATIONS[name], settings

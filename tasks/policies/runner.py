@@ -1,7 +1,6 @@
 """Runs a policy from its exported files alone, by the rules of Unitree's runner."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,83 +8,20 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from sinew.conf.errors import UserError, nearest
+from sinew.conf.errors import UserError
 from sinew.conf.files import read_yaml
 from sinew.conf.robot import Robot
 from sinew.conf.runs import DEPLOY, ONNX
 from sinew.conf.user_code import CODE
-from sinew.tasks.robots.driven import Reading
+from sinew.tasks.policies.held import LISTED, narrowed, read_values
+from sinew.tasks.policies.observations import ALWAYS_RUNS, CONSTANT, Observations, Term, joint_subset, motor_gains
+from sinew.tasks.robots.driven import DrivenRobot, Reading
 from sinew.tasks.robots.plant import into_base, roll_pitch_yaw
 
 TASK = "task.yaml"  # in a policy's code/: the settings that it was trained with
 CLOCK_HEAD_START = 2  # steps: the runner's clock ticks once at reset and once before the first call
 STANDING = 0.1  # a command whose norm is under this stops the gait clock's signal
 DOWN = np.array([0.0, 0.0, -1.0])
-FIXED_WIDTHS = {
-    "base_ang_vel": 3,
-    "projected_gravity": 3,
-    "base_roll_pitch": 2,
-    "velocity_commands": 3,
-    "keyboard_velocity_commands": 3,
-    "gait_phase": 2,
-}
-COMMAND_TERMS = ("velocity_commands", "keyboard_velocity_commands")
-JOINT_TERMS = ("joint_pos", "joint_pos_rel", "joint_vel_rel", "last_action")
-
-
-@dataclass
-class Term:
-    name: str
-    params: Mapping[str, Any]
-    scale: np.ndarray | float
-    clip: tuple[float, float] | None
-    scale_first: bool
-    frames: np.ndarray  # (history, width), oldest first
-    onboard: bool  # whether a robot's runner measures it
-
-
-class Observations:
-    """The terms that `deploy.yaml` lists, and where they stand in the graph's input."""
-
-    def __init__(self, deploy: Mapping[str, Any]) -> None:
-        entries, joints = deploy["observations"], np.array(deploy["joint_ids_map"])
-        first = next(entry for entry in entries.values() if isinstance(entry, Mapping))
-        self.grouped = "params" not in first  # under the name of the graph's input
-        if self.grouped:
-            if len(entries) > 1:
-                raise UserError(f"The policy has several inputs ({', '.join(entries)}); Sinew runs graphs with one.")
-            entries = first
-        self.entries = entries
-        self.by_frame = bool(entries.get("use_gym_history"))
-        self.terms: list[Term] = []
-        scale_first = False
-        for name, entry in entries.items():
-            if name == "scale_first":
-                scale_first = bool(entry)
-            if name in ("scale_first", "use_gym_history"):
-                continue
-            onboard = "func" not in entry
-            if onboard and name not in (known := [*FIXED_WIDTHS, *JOINT_TERMS]):
-                raise UserError(f"Unknown observation term '{name}'. {nearest(name, known)}")
-            params = entry.get("params") or {}
-            width = (FIXED_WIDTHS.get(name) or len(joints[joint_subset(params)])) if onboard else len(entry["scale"])
-            length = len(self.terms[0].frames) if self.by_frame and self.terms else entry.get("history_length") or 1
-            scale = np.array(entry.get("scale") or 1.0, float)
-            frames = np.zeros((length, width), np.float32)
-            self.terms.append(Term(name, params, scale, entry.get("clip"), scale_first, frames, onboard))
-
-    @property
-    def width(self) -> int:
-        return sum(term.frames.size for term in self.terms)
-
-    def slots(self) -> list[np.ndarray]:
-        """For each term, the indices (history, width) of its frames in the observation."""
-        index = np.arange(self.width)
-        if self.by_frame:
-            ends = np.cumsum([term.frames.shape[1] for term in self.terms])
-            return np.split(index.reshape(-1, ends[-1]), ends[:-1], axis=1)
-        parts = np.split(index, np.cumsum([term.frames.size for term in self.terms])[:-1])
-        return [part.reshape(term.frames.shape) for part, term in zip(parts, self.terms, strict=True)]
 
 
 class Controller(Observations):
@@ -98,14 +34,13 @@ class Controller(Observations):
         """`code` is the folder with the terms that no runner knows, if the policy has any."""
         self.deploy, self.code = deploy, code
         self.probe: Callable[[np.ndarray], Mapping[str, np.ndarray]] | None = None  # measures those, given a command
+        self.simulated: DrivenRobot | None = None  # gives base_lin_vel, which no sensor does
         motors = list(deploy["joint_ids_map"])
-        if sorted(motors) != sorted(robot.motor_ids):
-            raise UserError(f"The policy drives {len(motors)} motors, and {robot.name} has {len(robot.joints)}.")
+        _check_motors(motors, robot)
         self.joints = np.array([robot.motor_ids.index(motor) for motor in motors])  # policy index -> robot index
         self.inverse = np.argsort(self.joints)
         self.period = float(deploy["step_dt"])
-        self.kp = np.array(deploy["stiffness"], float)[robot.motor_ids]
-        self.kd = np.array(deploy["damping"], float)[robot.motor_ids]
+        self.kp, self.kd = (np.array([gains[one] for one in robot.motor_ids], float) for gains in motor_gains(deploy))
         self.default = np.array(deploy["default_joint_pos"], float)
         self.home = self.default[self.inverse]
         ranges = deploy["commands"]["base_velocity"]["ranges"]
@@ -164,6 +99,8 @@ class Controller(Observations):
         return (target if self.clip is None else np.clip(target, *self.clip))[self.inverse]
 
     def _measure(self, term: Term, reading: Reading, command: np.ndarray) -> np.ndarray:
+        if CONSTANT in term.params:
+            return np.ravel(term.params[CONSTANT])
         match term.name:
             case "base_ang_vel":
                 return reading.gyro
@@ -171,9 +108,13 @@ class Controller(Observations):
                 return into_base(reading.quat, DOWN)
             case "base_roll_pitch":
                 return roll_pitch_yaw(reading.quat)[:2]
+            case "base_lin_vel":
+                assert self.simulated, "check_source refuses such a policy on a real robot"
+                return self.simulated.velocity
             case "gait_phase":
-                angle = 2 * np.pi * (self.calls + CLOCK_HEAD_START) * self.period / term.params["period"]
-                return np.array([np.sin(angle), np.cos(angle)]) * (command @ command >= STANDING**2)
+                return self._clock(term) * (term.params.get(ALWAYS_RUNS) or command @ command >= STANDING**2)
+            case "foot_phases":
+                return np.outer(self._clock(term)[::-1], (1, -1)).ravel()
             case "joint_pos":
                 return reading.joint_pos[self.joints][joint_subset(term.params)]
             case "joint_pos_rel":
@@ -184,13 +125,18 @@ class Controller(Observations):
                 return self.action
         return command
 
+    def _clock(self, term: Term) -> np.ndarray:
+        angle = 2 * np.pi * (self.calls + CLOCK_HEAD_START) * self.period / term.params["period"]
+        return np.array([np.sin(angle), np.cos(angle)])
+
 
 class Runner(Controller):
     """A controller with its ONNX graph."""
 
     def __init__(self, folder: Path, robot: Robot) -> None:
         try:
-            super().__init__(read_yaml(folder / DEPLOY), robot, folder / CODE)
+            deploy = read_yaml(folder / DEPLOY)
+            super().__init__(narrowed(deploy) if LISTED in deploy else deploy, robot, folder / CODE)
         except KeyError as error:
             raise UserError(f"{folder / DEPLOY} lacks the key {error}.") from None
         try:
@@ -198,8 +144,11 @@ class Runner(Controller):
         except Exception as error:  # its errors share no narrower base
             raise UserError(f"Cannot load {folder / ONNX}: {error}") from None
         self.input = self.session.get_inputs()[0].name
-        if (width := self.session.get_inputs()[0].shape[-1]) != self.width:
-            raise UserError(f"{folder / ONNX} takes {width} values, and its deploy.yaml describes {self.width}.")
+        exported = Observations(deploy)
+        if (width := self.session.get_inputs()[0].shape[-1]) != exported.width:
+            raise UserError(f"{folder / ONNX} takes {width} values, and its deploy.yaml describes {exported.width}.")
+        # What it is given of its held joints stays zero.
+        self.given, self.read = np.zeros((1, width), np.float32), read_values(self, exported)
         self.names = [output.name for output in self.session.get_outputs()]
         self.outputs: dict[str, np.ndarray] = {}  # of the last call, by name
 
@@ -207,9 +156,23 @@ class Runner(Controller):
         return self.target(self.act(self.observe(reading, command)))
 
     def act(self, observation: np.ndarray) -> np.ndarray:
-        outputs = self.session.run(None, {self.input: observation[None]})
+        self.given[0, self.read] = observation
+        outputs = self.session.run(None, {self.input: self.given})
         self.outputs = {name: output[0] for name, output in zip(self.names, outputs, strict=True)}
-        return outputs[0][0]
+        return outputs[0][0, : len(self.joints)]
+
+
+def _check_motors(motors: list[int], robot: Robot) -> None:
+    if sorted(motors) == sorted(robot.motor_ids):
+        return
+    if held := [name for name in robot.held if robot.slots.index(name) in motors]:
+        raise UserError(f"The policy drives {held[0]}, which {robot.name} holds still. Use new-robot arms=drive.")
+    if len(motors) != len(robot.joints):
+        raise UserError(f"The policy drives {len(motors)} motors, and {robot.name} has {len(robot.joints)}.")
+    raise UserError(
+        f"The policy drives the motors {sorted(motors)}, and {robot.name} has {sorted(robot.motor_ids)}. "
+        "In the robot's YAML, list motors in the hardware's order, with null for each empty slot."
+    )
 
 
 @lru_cache(maxsize=4)
@@ -218,8 +181,3 @@ def _session(path: Path, content: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-
-
-def joint_subset(params: Mapping[str, Any]) -> list[int] | slice:
-    ids = (params.get("asset_cfg") or {}).get("joint_ids")
-    return ids if isinstance(ids, list) else slice(None)

@@ -45,6 +45,8 @@ def dress(robot: Robot, spec: mujoco.MjSpec) -> None:
                 if not geom.meshname and geom.name not in feet:
                     geom.group = HIDDEN
             vertices, faces, colour = (arrays[f"{name}/{field}"].ravel() for field in Part._fields)
-            spec.add_mesh(name=name, uservert=vertices, userface=faces, inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL)
+            spec.add_mesh(
+                name=name, uservert=vertices, userface=faces, inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+            )
             only_drawn = {"contype": 0, "conaffinity": 0, "mass": 0}
             body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, rgba=[*colour, 1], **only_drawn)

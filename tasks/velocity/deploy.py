@@ -1,35 +1,20 @@
-"""The `deploy.yaml` of a policy of the velocity task, as Unitree's runner reads it."""
+"""The `deploy.yaml` of a policy of the velocity task."""
 
 from typing import Any
 
 from sinew.conf.loco import TrainLoco
 from sinew.conf.robot import Robot
 from sinew.conf.terms import is_onboard
+from sinew.tasks.policies.deploy import Description
 from sinew.tasks.velocity.layout import Layout
 
 
-def deployment(robot: Robot, settings: TrainLoco, layout: Layout) -> dict[str, Any]:
-    by_motor = [robot.motor_ids.index(motor) for motor in range(len(robot.joints))]
-    kp, kd = settings.gains(robot)
-    commands = settings.commands
-    ranges = {"lin_vel_x": commands.vx, "lin_vel_y": commands.vy, "ang_vel_z": commands.wz, "heading": None}
-    action = {
-        "clip": None,
-        "joint_names": [".*"],
-        "scale": [settings.control.action_scale] * len(robot.joints),
-        "offset": robot.column("home"),
-        "joint_ids": None,
-    }
-    return {
-        "joint_ids_map": robot.motor_ids,
-        "step_dt": settings.period(robot),
-        "stiffness": [kp[joint] for joint in by_motor],
-        "damping": [kd[joint] for joint in by_motor],
-        "default_joint_pos": robot.column("home"),
-        "commands": {"base_velocity": {"ranges": ranges}},
-        "actions": {"JointPositionAction": action},
-        "observations": {name: _observation(name, settings, layout) for name in layout.inputs},
-    }
+def deployment(robot: Robot, settings: TrainLoco, layout: Layout, reached: float = 1.0) -> dict[str, Any]:
+    """`reached` is the share of the speeds that the curriculum had opened. The robot is never told more."""
+    (kp, kd), scale = settings.gains(robot), [settings.control.action_scale] * len(robot.joints)
+    observations = {name: _observation(name, settings, layout) for name in layout.inputs}
+    home, ranges = robot.column("home"), settings.commands.ranges(reached)
+    return Description(robot.names, settings.period(robot), kp, kd, home, scale, observations, ranges).deploy(robot)
 
 
 def _observation(name: str, settings: TrainLoco, layout: Layout) -> dict[str, Any]:

@@ -43,5 +43,7 @@ def check_stands(robot: Robot, spec: mujoco.MjSpec, holding: np.ndarray) -> str:
         "it does not come to rest": not np.abs(data.qvel[:3]).max() < STILL,
     }
     if fault := next((text for text, found in faults.items() if found), None):
-        raise UserError(f"it does not stand in simulation: {fault}. Check its masses, limits and keyframe, or name feet=.")
+        raise UserError(
+            f"it does not stand in simulation: {fault}. Check its masses, limits and keyframe, or name feet=."
+        )
     return f"checked: it stands for {SECONDS:g} s in simulation{', steadied as a biped must be' * is_biped}"

@@ -114,7 +114,9 @@ class Stance:
             angles[self.skeleton.joint(hip)] -= angles[joint] / 2 * np.sign(knee.hinge.axis @ hip.hinge.axis)
         return angles
 
-    def _solve(self, start: np.ndarray, height: float, pull: float, back: float = 0.0, keep_feet: bool = False) -> np.ndarray:
+    def _solve(
+        self, start: np.ndarray, height: float, pull: float, back: float = 0.0, keep_feet: bool = False
+    ) -> np.ndarray:
         """Feet `height` under the base and below their hips, soles flat, and the weight over their middle.
 
         `back` moves the weight that share of the way to the ankles. `keep_feet` leaves the feet spread as in `start`.

@@ -40,10 +40,11 @@ def given(module, command, clock=(0.6, 0.8)):
 
 
 @pytest.mark.parametrize("command", [(0.8, 0.0, 0.0), (-0.5, 0.3, 0.0), (0.0, -0.4, 0.7)])
-def test_the_trimmed_command_gives_the_velocity_that_was_asked_for(command):
+def test_the_trimmed_command_makes_up_four_fifths_of_its_own_error(command):
     module = learner()
     watch(module, velocity)
-    assert velocity(given(module, command)).tolist() == pytest.approx(command, abs=0.015)
+    expected = (np.array(command) - (0, 0.8 * 0.04, 0)) / (1 - 0.8 * 0.15)
+    assert given(module, command).tolist() == pytest.approx(expected, abs=0.012)
 
 
 def test_it_follows_a_policy_that_changes():
