@@ -44,7 +44,7 @@ class TrainRs(Training):
     joint_order: str | None = None  # for logs without joint names: policy, motors or [names]; else the data decide
     tilt: list[float] = field(default_factory=lambda: [0.0, 0.0])  # rad: roll and pitch at which the base was held
     rounds: int = bounded(8, 0, 1000)  # of the regression that starts method=rs's policy
-    # Iterations without a gain after which PPO ends. While this is set, logs that only hang get no PPO at all.
+    # Iterations without a gain after which PPO ends. While this is set, it runs only on logs where it can gain.
     patience: int | None = bounded(None, 1)
 
     def presets(self) -> list[Layer]:

@@ -16,6 +16,7 @@ CONFIG = "config.yaml"
 FOR_TRAINING = Path("train-loco.yaml")  # in a run of train-rs: the settings that suit the robot that it found
 CHECKPOINT = Path("checkpoints/last.ckpt")
 SUMMARY = "summary.json"
+PAGE = Path("report/index.html")
 METRICS = "metrics.csv"
 RUN_ID = "mlflow_run_id"
 INITIAL_WEIGHTS = "init.pt"  # those that init= gave

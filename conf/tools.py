@@ -1,6 +1,7 @@
 """Settings of `export` and `ui`."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from sinew.conf.settings import Settings, bounded
 
@@ -14,4 +15,6 @@ class Export(Settings):
 
 @dataclass
 class Ui(Settings):
+    HOST: ClassVar[str] = "127.0.0.1"
+
     port: int = bounded(5000, 1, 65535)

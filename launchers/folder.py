@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from sinew.conf.errors import UserError
 from sinew.conf.files import atomic
-from sinew.conf.runs import CONFIG, SUMMARY
+from sinew.conf.runs import CONFIG, PAGE, SUMMARY
 
 LOCK = ".lock"
 STARTING = ".starting"  # marks a folder whose run was stopped before it had all its inputs, and may start again
@@ -65,5 +65,7 @@ def conclude(metrics: Mapping[str, Any], folder: Path, *next_command: str) -> No
     for name, value in metrics.items():
         print(f"  {name:{width}}  {value:.4g}" if isinstance(value, float) else f"  {name:{width}}  {value}")
     print(f"\nWritten to {folder}")
+    if (folder / PAGE).is_file():
+        print(f"The report is {folder / PAGE}")
     if next_command:
         print(f"Next: {shlex.join(['sinew', *next_command])}")

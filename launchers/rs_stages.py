@@ -17,7 +17,7 @@ from sinew.conf.errors import UserError
 from sinew.conf.files import atomic, save_tensors, write_yaml
 from sinew.conf.refine import TrainRs
 from sinew.conf.robot import Robot
-from sinew.conf.runs import CHECKPOINT, FOR_TRAINING, run_robot
+from sinew.conf.runs import CHECKPOINT, FOR_TRAINING, PAGE, run_robot
 from sinew.datamodules.evidence import Evidence
 from sinew.launchers.commands.collect import simulate
 from sinew.launchers.fit import Run, open_run
@@ -34,11 +34,15 @@ from sinew.tasks.rs.policy import PaperMultiplier
 from sinew.tasks.rs.recipe import for_training
 from sinew.tasks.rs.reference import Replay
 from sinew.tasks.rs.verdict import implausible, unexplained
+from sinew.tasks.rs.windows import Windows
 
 # Beside START in the run's folder: all that a worker or a resumed run needs, whatever becomes of the logs.
 CALIBRATED = Path("rs/calibrated.pt")
 PARAMETERS = Path("rs/parameters.json")
 PAPER_PERIOD = 0.01  # s
+# A replay of walking guesses the floor and the base's speed. A policy takes a fifth off its error by learning those
+# guesses, and locomotion that is trained in it then misjudges its speed. So one counts only if it takes off this share.
+REPLAYS_OWN = 1 / 3
 
 
 def run_stages(
@@ -60,17 +64,17 @@ def run_stages(
         rs, metrics = RsModel.load(folder / START), {}
         if rs.policy:
             metrics["rmse/before_ppo"] = replay.rmse(tests[:1], rs)
-        if _skips_ppo(settings, rs, evidence):
-            if rs.policy:
-                print("Regression leaves PPO nothing to gain on a robot that hangs. steps= runs it all the same.")
+        if _skips_ppo(settings, replay, rs, evidence):
+            if settings.method == "rs":
+                print("These logs leave PPO nothing to gain. steps= runs it all the same.")
             checkpoint = load_checkpoint(folder / CHECKPOINT)
             run.steps, run.seconds = checkpoint["steps"], checkpoint["seconds"]
         else:
             _make_way_for_ppo(run)
             rs.take_best(run.fit(build)["state_dict"])
-        if settings.method == "rs" and replay.rmse(tests, plain := replace(rs, policy=None)) < replay.rmse(tests, rs):
-            print("On the held-out windows the policy does worse than calibration alone, so it is left out.")
-            rs = plain
+        if settings.method == "rs" and rs.policy and not _is_kept(replay, rs, evidence):
+            print("The policy does not do enough better than calibration, so it is left out.")
+            rs.policy = None
         rows = json.loads((folder / PARAMETERS).read_text()) if (folder / PARAMETERS).is_file() else []
         parameters = [Parameter(**row) for row in rows]
         metrics |= _of_the_base(parameters) | score(replay, rs, tests, folder, _origin(settings), parameters, evidence)
@@ -80,7 +84,7 @@ def run_stages(
         write_mjcf(folder / "calibrated.xml", robot, rs)
         if parameters:
             print(doubts(parameters))
-        print(f"{_origin(settings)} The report is {folder / 'report' / 'index.html'}")
+        print(_origin(settings))
         run.finish(metrics, "train-loco", f"robot={settings.robot}", f"rs={folder}")
 
 
@@ -96,8 +100,23 @@ def build(settings: TrainRs, worker: Worker) -> Iterator[tuple[Refine, Lightning
     yield module, data
 
 
-def _skips_ppo(settings: TrainRs, rs: RsModel, evidence: Evidence) -> bool:
-    return rs.policy is None or bool(settings.patience and not evidence.walking)
+def _skips_ppo(settings: TrainRs, replay: Replay, rs: RsModel, evidence: Evidence) -> bool:
+    """Unless it is asked for, PPO runs only on walking in which regression has found something."""
+    if rs.policy is None or not settings.patience:
+        return rs.policy is None
+    return not (evidence.walking and _explains(replay, rs, evidence.walking.validation))
+
+
+def _explains(replay: Replay, rs: RsModel, windows: Windows) -> bool:
+    """Whether the policy has learned something of the robot."""
+    least = REPLAYS_OWN if windows.walking else 0.0
+    return replay.rmse([windows], rs) <= (1 - least) * replay.rmse([windows], replace(rs, policy=None))
+
+
+def _is_kept(replay: Replay, rs: RsModel, evidence: Evidence) -> bool:
+    tests = [split.test for split in evidence.splits]
+    is_better = replay.rmse(tests, rs) <= replay.rmse(tests, replace(rs, policy=None))
+    return is_better and any(_explains(replay, rs, split.validation) for split in evidence.splits)
 
 
 def _make_way_for_ppo(run: Run) -> None:
@@ -126,7 +145,14 @@ def _fit_start(settings: TrainRs, replay: Replay, data: Evidence, folder: Path) 
     if settings.method == "rs":
         print("Starting the policy by regression on what is left.", flush=True)
         rs.policy = regress(replay, rs, train, validation, settings.rounds)
-    if _skips_ppo(settings, rs, data):  # nothing follows, so this is the run's whole state
+        if settings.patience and data.walking and not _explains(replay, rs, data.walking.validation):
+            print("Calibration explains the walking. What it leaves is the replay's own error, and is not learned.")
+            rs.policy = (
+                regress(replay, replace(rs, policy=None), train[1:], validation[1:], settings.rounds)
+                if data.hanging
+                else None
+            )
+    if _skips_ppo(settings, replay, rs, data):  # nothing follows, so this is the run's whole state
         state = {key: torch.tensor(np.asarray(getattr(rs, key))) for key in (*ARRAYS, "delay")}
         state |= rs.policy.state_dict(prefix="best.") if rs.policy else {}
         spent = {"steps": replay.steps, "seconds": time.monotonic() - started}
@@ -161,7 +187,7 @@ def _judge(metrics: Mapping[str, float], parameters: Sequence[Parameter], robot:
         path.write_text(fault, encoding="utf-8")
     raise UserError(
         f"The fit is not a true model, so none is saved: {fault}. Check the gains and the clocks, and that a robot "
-        f"that hung was held still with its feet clear. The traces are in {folder / 'report' / 'index.html'}"
+        f"that hung was held still with its feet clear. The traces are in {folder / PAGE}"
     )
 
 

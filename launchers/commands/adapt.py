@@ -16,6 +16,7 @@ from sinew.datamodules.walks import LiveWalks, Walks
 from sinew.launchers.fit import Run, open_run
 from sinew.launchers.policies import export_checkpoint, find_policy, locate
 from sinew.launchers.reports.adaptation import draw_path, practice, regressions, score_adaptation
+from sinew.launchers.reports.page import write_report
 from sinew.launchers.warm_start import initial_weights, save_initial_weights
 from sinew.launchers.worker import Worker
 from sinew.lightning_modules.adapt.method import Adaptation, method_class
@@ -104,10 +105,12 @@ def _inputs(settings: Adapt) -> tuple[Robot, str]:
 
 def _finish(run: Run, settings: Adapt, metrics: dict[str, Any]) -> None:
     worse = regressions(metrics, real=settings.on_hardware)
+    learned = f"It learned from {metrics['steps']:,} steps, with source={settings.source}. The scores are simulated."
+    warning = f"Warning: the adapted policy is worse than the one that was given: {'; '.join(worse)}." * bool(worse)
+    write_report(run.folder, f"{settings.policy}, adapted to shoe={settings.shoe}", f"{learned} {warning}", metrics)
     if not worse:
         run.finish(metrics | {"worse": False}, "export", f"run={run.folder}")
         return
     run.finish(metrics | {"worse": True}, "adapt", f"resume={run.folder}", f"steps={2 * run.steps}")
     sys.stdout.flush()
-    warning = f"Warning: the adapted policy is worse than the one that was given: {'; '.join(worse)}."
     print(f"\n{warning}\nThat one is unchanged in {run.folder / FROZEN}.", file=sys.stderr)

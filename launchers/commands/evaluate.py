@@ -14,6 +14,7 @@ from sinew.conf.runs import named_checkpoint, read_rows
 from sinew.launchers.folder import conclude, new_folder
 from sinew.launchers.policies import locate
 from sinew.launchers.reports import compare
+from sinew.launchers.reports.page import write_report
 from sinew.launchers.reports.plots import draw_trials
 from sinew.launchers.subjects import default_run, find_subject, terrain_of
 from sinew.launchers.tracking.client import MlflowRun
@@ -42,7 +43,7 @@ def evaluate(settings: Eval) -> None:
     own = dict.fromkeys(name for run in runs for name in trained_for(robot, terrain_of(run)))
     several, protocols = len(subjects) > 1, settings.protocol_names or list(own)
     conditions = "".join(f", {key}" for key in settings.given_keys(*CONDITIONS))
-    with MlflowRun(folder, {"command": "eval", **asdict(settings)}) as tracked:
+    with MlflowRun(folder, {"command": "eval", **asdict(settings), "robot": robot.name}) as tracked:
         traces, curves, metrics = {}, {}, {}
         for (label, subject), name in zip(subjects.items(), runs, strict=True):
             plant = "refined" if subject.rs else subject.plant or robot.plant
@@ -60,6 +61,7 @@ def evaluate(settings: Eval) -> None:
         flat = {
             f"{label}/{key}" if several else key: value for label in metrics for key, value in metrics[label].items()
         }
+        write_report(folder, f"Scores of {', '.join(subjects)}", f"On a simulated {robot.name}{conditions}.", flat)
         steps = sum(len(trace.time) for run in traces.values() for trials in run.values() for trace in trials)
         seconds = time.monotonic() - started
         tracked.finish({**flat, "steps": steps, "seconds": seconds, "steps_per_second": steps / seconds})

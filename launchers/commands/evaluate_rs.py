@@ -35,7 +35,7 @@ def evaluate_rs(settings: Eval) -> None:
         folder, origin = new_folder(settings.out, "eval"), "a new log of the simulated plant"
         windows = all_windows(simulate(robot, config["seed"] + 1, folder), robot)
     replay = Replay(robot, config["tilt"])
-    with MlflowRun(folder, {"command": "eval", **asdict(settings)}) as tracked:
+    with MlflowRun(folder, {"command": "eval", **asdict(settings), "robot": robot.name}) as tracked:
         result = score(replay, rs, windows, folder, f"Scored on the whole windows of {origin}.")
         seconds = time.monotonic() - started
         tracked.finish(result | {"steps": replay.steps, "seconds": seconds, "steps_per_second": replay.steps / seconds})

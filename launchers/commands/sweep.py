@@ -26,7 +26,7 @@ def sweep(settings: Sweep) -> None:
     gpus = 0 if settings.resume and not count_gpus() else _check_points(settings, points)
     folder = find_run(settings.resume) if settings.resume else new_folder(settings.out, "sweep")
     config = settings.to_config() | {"command": "sweep", "of": settings.command, "out": None, "resume": None}
-    with locked(folder), MlflowRun(folder, config) as tracked:
+    with locked(folder), MlflowRun(folder, config | {"robot": ",".join(axes.get("robot", []))}) as tracked:
         write_yaml(folder / CONFIG, config)
         write_yaml(folder / SHARED, settings.shared)
         cores = len(os.sched_getaffinity(0))
@@ -45,9 +45,13 @@ def sweep(settings: Sweep) -> None:
         for index, summary in summaries.items():
             groups.setdefault(" ".join(points[index][axis] for axis in varied) or "all", []).append(summary)
         table = {label: summarise(group) for label, group in groups.items()}
-        write_table(table, folder / "table.csv")
+        write_table(table, folder)
         failed = [f"run{index}.log" for index in range(len(points)) if index not in summaries]
-        means = {f"mean/{key}": cell.mean for key, cell in table.get("all", {}).items()}
+        means = {
+            f"{'mean' if label == 'all' else label.replace('=', ' ')}/{key}": cell.mean
+            for label, cells in table.items()
+            for key, cell in cells.items()
+        }
         tracked.finish(means | {"runs": len(points), "failed": len(failed)}, "FAILED" if failed else "FINISHED")
     if failed:
         raise UserError(f"{len(failed)} of {len(points)} runs did not finish. See {', '.join(failed)} in {folder}.")

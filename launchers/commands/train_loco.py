@@ -15,6 +15,7 @@ from sinew.conf.robot import Robot, load_robot
 from sinew.conf.runs import CHECKPOINT, CONFIG, SHIPPED, find_run, run_robot
 from sinew.launchers.fit import open_run
 from sinew.launchers.policies import export_checkpoint
+from sinew.launchers.reports.page import write_report
 from sinew.launchers.warm_start import initial_weights, save_initial_weights
 from sinew.launchers.worker import Worker
 from sinew.lightning_modules.loco.module import Loco
@@ -47,7 +48,11 @@ def train_loco(settings: TrainLoco) -> None:
     with open_run(settings, robot, save_inputs) as run:
         run.fit(build)
         export_checkpoint(run.folder / CHECKPOINT, run.folder / "policy")
-        run.finish(_score(run.folder, robot, settings.terrain) if settings.score else {}, "play", f"run={run.folder}")
+        metrics = _score(run.folder, robot, settings.terrain) if settings.score else {}
+        trained = f"Trained with method={settings.method} on {settings.terrain} ground, for {run.steps:,} steps."
+        scored = " The scores are of its export, on a simulated robot that it was not trained on." * settings.score
+        write_report(run.folder, f"A policy for {robot.name}", trained + scored, metrics)
+        run.finish(metrics, "play", f"run={run.folder}")
 
 
 @contextmanager

@@ -8,8 +8,6 @@ from sinew.conf.errors import UserError
 from sinew.conf.runs import tracking_uri
 from sinew.conf.tools import Ui
 
-HOST = "127.0.0.1"
-
 
 def ui(settings: Ui) -> None:
     uri = tracking_uri()
@@ -17,17 +15,17 @@ def ui(settings: Ui) -> None:
         print(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {uri}")
         return
     try:
-        socket.create_server((HOST, settings.port)).close()
+        socket.create_server((Ui.HOST, settings.port)).close()
     except OSError as error:
         raise UserError(
             f"Cannot listen on port {settings.port}: {os.strerror(error.errno or 0)}. Try another port=."
         ) from None
 
-    from sinew.launchers.tracking.store import open_store  # imports MLflow, which a taken port should not wait for
+    from sinew.launchers.tracking.store import RUNS_VIEW, open_store  # a taken port should not wait for MLflow
 
     _, experiment = open_store(uri)
-    page = f"http://{HOST}:{settings.port}/#/experiments/{experiment}/runs?workflowType=machine_learning"
+    page = f"http://{Ui.HOST}:{settings.port}/#/experiments/{experiment}/runs{RUNS_VIEW}"
     print(f"MLflow is starting on {page}\nCtrl-C stops it.", flush=True)
-    options = ["--backend-store-uri", uri, "--host", HOST, "--port", str(settings.port), "--workers", "1"]
+    options = ["--backend-store-uri", uri, "--host", Ui.HOST, "--port", str(settings.port), "--workers", "1"]
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}
     os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts", *options], environment)

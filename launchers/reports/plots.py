@@ -28,9 +28,10 @@ def panels(path: Path, title: str, rows: int, columns: int = 1) -> Iterator[np.n
         figure = Figure((max(8, 3.6 * columns), 1.4 + 2.2 * rows), layout="constrained")
         axes = figure.subplots(rows, columns, squeeze=False).ravel()
         yield axes
-        figure.suptitle(title)
         handles, labels = axes[0].get_legend_handles_labels()
-        figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
+        figure.legend(
+            handles, labels, loc="outside upper center", ncols=4, frameon=False, title=title, title_fontsize=11
+        )
         path.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(path, dpi=110)
 

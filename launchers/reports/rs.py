@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from html import escape
 from pathlib import Path
 
 import mujoco
@@ -12,6 +11,7 @@ from sinew.conf.files import atomic
 from sinew.conf.robot import Robot
 from sinew.datamodules.evidence import Evidence
 from sinew.datamodules.logs.activity import totals
+from sinew.launchers.reports.page import embedded, folded, section, table, write_page
 from sinew.launchers.reports.plots import panels
 from sinew.tasks.rs.estimate import Parameter
 from sinew.tasks.rs.model import RsModel
@@ -21,10 +21,17 @@ from sinew.tasks.rs.windows import Windows, rms, rmse_metrics
 COLOURS = {"nominal": "C1", "calibrated": "C2", "refined": "C0"}
 UNITS = {"armature": "kg m²", "damping": "N m s/rad", "friction": "N m", "delay": "s", "mass": "kg"}
 UNITS |= {f"place_{axis}": "m" for axis in "xyz"}
-STYLE = (
-    "body{font-family:sans-serif;margin:2em auto;max-width:75em}img{max-width:100%}table{border-collapse:collapse}"
-    "td,th{padding:.2em .8em;text-align:right;border-bottom:1px solid #ddd}td:first-child{text-align:left}"
+MODELS = (
+    "The logged targets are replayed in three simulations, and their joints' angles are compared with the logged ones. "
+    "Nominal is the model as it was given. Calibrated has the fitted parameters. Refined also has the RS policy, and "
+    "is what train-loco trains in. The figures are RMSEs in rad, and cut is the share of the nominal one that is gone. "
+    "Low and high are the slower and the faster half of the windows."
 )
+PARAMETERS = (
+    "Armature is a motor's inertia at its joint, damping a torque that grows with speed, and friction one that does "
+    "not. Mass and place are of a load on the base. Tinted rows are doubtful."
+)
+TRACES = "Grey is the log. The nearer a coloured line is to it, the better that simulation is."
 
 
 def score(
@@ -42,10 +49,7 @@ def score(
     """
     robot, report = replay.robot, folder / "report"
     models = {"nominal": RsModel.nominal(robot), "calibrated": replace(rs, policy=None), "refined": rs}
-    page = [
-        f"<!doctype html><meta charset=utf-8><title>RS model</title><style>{STYLE}</style>",
-        f"<h1>RS model of {escape(robot.name)}</h1><p>{escape(origin)}</p>",
-    ]
+    page: list[str] = []
     result: dict[str, float] = {}
     pictures = []
     for windows, prefix, picture in zip(kinds, ("", "hanging/"), ("traces.png", "hanging.png"), strict=False):
@@ -56,10 +60,10 @@ def score(
         result = {prefix + key: value for key, value in metrics.items()} | result
         page += _errors(robot, windows, errors, metrics)
         _draw_traces(report / picture, robot, windows, errors)
-        pictures.append(f'<img src="{picture}" alt="Logged and simulated positions of each joint">')
+        pictures.append(embedded(report / picture, "Logged and simulated positions of each joint"))
     page += _parameters(parameters) if parameters else []
     page += _walks(evidence) if evidence and evidence.walking else []
-    (report / "index.html").write_text("\n".join([*page, "<h2>Traces</h2>", *pictures]), encoding="utf-8")
+    write_page(folder, f"RS model of {robot.name}", origin, [*page, section("Traces", TRACES), *pictures])
     overall = {f"rmse/{name}": result.pop(f"rmse/{name}") for name in models}
     return result | overall
 
@@ -74,18 +78,23 @@ def _errors(
     }
     kind = "walking" if windows.walking else "hanging"
     return [
-        f"<h2>Position RMSE in rad, over {len(windows)} windows of {windows.seconds:g} s, {kind}</h2>",
-        *(_table(["", *errors, "cut"], _error_rows(rows)) for rows in (by_group, by_joint)),
+        section(f"The fit, over {len(windows)} windows of {windows.seconds:g} s, {kind}", MODELS),
+        table(["", *errors, "cut"], _error_rows(by_group)),
+        folded("Each joint", table(["", *errors, "cut"], _error_rows(by_joint))),
     ]
 
 
 def _parameters(parameters: Sequence[Parameter]) -> list[str]:
     header = ["joint", "parameter", "nominal", "fitted", "standard error", "unit", ""]
+    ordered = sorted(parameters, key=lambda row: (row.joint not in ("base", "all"), not row.doubt))
     rows = [
         [row.joint, row.name, *(f"{x:.3g}" for x in (row.nominal, row.value, row.spread)), UNITS[row.name], row.doubt]
-        for row in sorted(parameters, key=lambda row: (row.joint not in ("base", "all"), not row.doubt))
+        for row in ordered
     ]
-    return [f"<h2>Calibration</h2><p>{escape(doubts(parameters))}</p>", _table(header, rows)]
+    return [
+        section("Calibration", f"{PARAMETERS} {doubts(parameters)}"),
+        table(header, rows, [bool(row.doubt) for row in ordered]),
+    ]
 
 
 def _walks(evidence: Evidence) -> list[str]:
@@ -94,10 +103,10 @@ def _walks(evidence: Evidence) -> list[str]:
         [part.source, f"{part.start:.1f}", f"{part.start + part.seconds:.1f}", part.activity] for part in evidence.parts
     ]
     return [
-        "<h2>What the walking covered</h2><p>Beyond these speeds and loads, the model is a guess.</p>",
-        _table(["", "from", "to"], ranges),
-        f"<h2>Parts of the logs</h2><p>{totals(evidence.parts)}. Only walking and hanging are fitted.</p>",
-        f"<details><summary>Each part</summary>{_table(['file', 'from, s', 'to, s', ''], parts)}</details>",
+        section("What the walking covered", "Beyond these speeds and loads, the model is a guess."),
+        table(["", "from", "to"], ranges),
+        section("Parts of the logs", f"{totals(evidence.parts)}. Only walking and hanging are fitted."),
+        folded("Each part", table(["file", "from, s", "to, s", ""], parts)),
     ]
 
 
@@ -138,10 +147,3 @@ def _draw_traces(path: Path, robot: Robot, windows: Windows, errors: Mapping[str
 def _error_rows(rows: Mapping[str, Sequence[float]]) -> Iterable[list[str]]:
     for label, values in rows.items():
         yield [label, *(f"{value:.4f}" for value in values), f"{1 - values[-1] / values[0]:.0%}" if values[0] else ""]
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    def line(tag: str, cells: Sequence[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
-
-    return "\n".join(["<table>", line("th", header), *(line("td", row) for row in rows), "</table><br>"])

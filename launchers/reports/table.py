@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.table import Table
 
 from sinew.conf.files import atomic
+from sinew.launchers.reports import page
+from sinew.launchers.reports.figures import RESULTS
 
 
 class Cell(NamedTuple):
@@ -33,12 +35,17 @@ def summarise(summaries: Sequence[Mapping[str, Any]]) -> dict[str, Cell]:
     }
 
 
-def write_table(table: Mapping[str, Mapping[str, Cell]], path: Path) -> None:
-    """Write it, and print it. Every label starts with a key, so no cell can be taken for a formula."""
-    with atomic(path) as aside, aside.open("w", newline="") as file:
+def write_table(table: Mapping[str, Mapping[str, Cell]], folder: Path) -> None:
+    """As CSV, as a page and on the terminal. Every label starts with a key, so no cell is taken for a formula."""
+    with atomic(folder / "table.csv") as aside, aside.open("w", newline="") as file:
         rows = [(label, key, *cell) for label, cells in table.items() for key, cell in cells.items()]
         csv.writer(file).writerows([("setting", "figure", "mean", "std", "runs"), *rows])
+    keys = dict.fromkeys(key for cells in table.values() for key in cells)
+    lines = {key: [str(column.get(key, "")) for column in table.values()] for key in keys}
+    first = [[figure.title, *lines[key]] for key, figure in RESULTS.items() if key in lines]
+    parts = [page.table(["", *table], each) for each in (first, [[key, *cells] for key, cells in lines.items()])]
+    page.write_page(folder, "A sweep", "Each figure's mean and standard deviation over the seeds.", parts)
     shown = Table("figure", *table)
-    for key in {key: None for cells in table.values() for key in cells}:
-        shown.add_row(key, *(str(column.get(key, "")) for column in table.values()))
+    for key, cells in lines.items():
+        shown.add_row(key, *cells)
     Console(markup=False).print(shown)

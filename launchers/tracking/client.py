@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ import platformdirs
 from sinew.conf.files import atomic
 from sinew.conf.runs import RUN_ID, tracking_uri
 from sinew.conf.settings import flatten
+from sinew.conf.tools import Ui
 from sinew.launchers.folder import write_summary
 
 PARENT = "SINEW_PARENT_RUN"  # an environment variable: the MLflow run that new ones are nested under
@@ -34,7 +36,8 @@ class MlflowRun:
     imports could deadlock with Isaac Lab's. As a context manager, this ends the run however the block ends.
     """
 
-    def __init__(self, folder: Path, config: Mapping[str, Any]) -> None:
+    def __init__(self, folder: Path, config: Mapping[str, Any], has_curves: bool = False) -> None:
+        """A run that `has_curves` is made with its first: the UI never draws those that come after a page is opened."""
         self.folder, uri = folder, tracking_uri()
         self.patience = LOCAL_PATIENCE if uri.startswith(("sqlite:", "file:")) else SERVER_PATIENCE
         params = {key: str(value) for key, value in flatten(config).items()}
@@ -50,9 +53,12 @@ class MlflowRun:
             start_new_session=True,
         )
         self.tried, self.closed = Event(), False  # it has reached the store or failed to; the run has been ended
+        self.page: str | None = None  # of the run, in the UI
         self.listener = Thread(target=self._listen, daemon=True)
         self.listener.start()
         self._tell(self.opening)
+        if not has_curves:
+            self._tell({})
 
     def __enter__(self) -> Self:
         return self
@@ -63,6 +69,8 @@ class MlflowRun:
     @property
     def run_id(self) -> str | None:
         """None if the store has never been reached."""
+        if not self.tried.is_set():
+            self._tell({})
         self._wait(self.tried.wait)
         path = self.folder / RUN_ID
         return path.read_text().strip() if path.is_file() else None
@@ -77,6 +85,10 @@ class MlflowRun:
         summary = {**metrics, "mlflow_run_id": self.run_id}
         write_summary(self.folder, summary)
         self.close(summary, status)
+        if self.page and (uri := tracking_uri()).startswith("http"):
+            print(f"In MLflow: {re.sub('//[^/]*@', '//', uri).rstrip('/')}/{self.page}")  # less any password
+        elif self.page:
+            print(f"In MLflow, while `sinew ui` runs: http://{Ui.HOST}:{Ui.port}/{self.page}")
         return summary
 
     def close(self, metrics: Mapping[str, Any] | None = None, status: str = "FINISHED") -> None:
@@ -102,8 +114,10 @@ class MlflowRun:
 
     def _listen(self) -> None:
         for line in self.process.stdout or ():
-            if warning := json.loads(line):
-                print(warning, file=sys.stderr)
+            answer = json.loads(line)
+            self.page = answer["page"]
+            if answer["warning"]:
+                print(answer["warning"], file=sys.stderr)
             self.tried.set()
         self.tried.set()
 

@@ -48,7 +48,7 @@ class MlflowLogger(MetricsLogger):
     @cached_property
     def experiment(self) -> MlflowRun:
         self.folder.mkdir(parents=True, exist_ok=True)
-        return MlflowRun(self.folder, self.params)
+        return MlflowRun(self.folder, self.params, has_curves=True)
 
     @rank_zero_only
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:

@@ -11,6 +11,7 @@ from mlflow import MlflowClient
 
 EXPERIMENT = "sinew"
 FOLDER_TAG = "sinew.folder"
+RUNS_VIEW = "?workflowType=machine_learning"  # without it, the UI opens on its pages for language models
 SQLITE = "sqlite:///"
 
 

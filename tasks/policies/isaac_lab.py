@@ -66,7 +66,9 @@ def complete(description: Description, env: Config, every: Sequence[str]) -> Non
         description.offset = _by_joint(action["offset"], joints, 0.0)
     if action.get("clip"):
         description.clip = _by_joint(action["clip"], joints, [-1e6, 1e6])
-    ranges = {key: term.get("limit_ranges") or term.get("ranges") or {} for key, term in env["commands"].items() if term}
+    ranges = {
+        key: term.get("limit_ranges") or term.get("ranges") or {} for key, term in env["commands"].items() if term
+    }
     if not (velocity := next((key for key in ranges if AXES[0] in ranges[key]), None)):
         raise UserError("the task has no velocity command, and Sinew runs policies that follow one.")
     description.ranges = [ranges[velocity][axis] for axis in AXES]

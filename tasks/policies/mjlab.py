@@ -51,7 +51,8 @@ def describe(metadata: Metadata, env: Config, robot: Robot, width: int) -> Descr
     for name, factor, (length,), clip in zip(names, scales, lengths, clips, strict=True):
         params = {"period": UNKNOWN} if name == "gait_phase" else {}
         description.add(name, factor, int(length) or 1, clip if np.isfinite(clip).all() else None, **params)
-    if "observation_terms_history_length" not in metadata and set(names) <= set(KNOWN):  # then only the graph's width tells
+    # Older versions do not record the history, and then only the graph's width tells.
+    if "observation_terms_history_length" not in metadata and set(names) <= set(KNOWN):
         frame = sum(len(entry["scale"]) for entry in description.observations.values())
         for entry in description.observations.values():
             entry["history_length"] = max(1, width // frame)

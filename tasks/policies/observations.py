@@ -23,7 +23,7 @@ ALWAYS_RUNS = "runs_at_stand"  # a parameter of gait_phase, for a policy that wa
 COMMAND_TERMS = ("velocity_commands", "keyboard_velocity_commands")
 JOINT_TERMS = ("joint_pos", "joint_pos_rel", "joint_vel_rel", "last_action")
 KNOWN = (*FIXED_WIDTHS, *JOINT_TERMS)
-CONSTANT = "constant"  # a parameter of any other term, such as a command for the body's height: the values that it keeps
+CONSTANT = "constant"  # a parameter of any other term, such as a command for height: the values that it keeps
 
 
 @dataclass

@@ -42,6 +42,7 @@ from sinew.tasks.velocity.terrain import Terrain
 FLAT_CONTACTS, ROUGH_CONTACTS = 4, 8
 BODY_CONTACTS = {"feet": 0, "limbs": 8, "all": 24}
 LIGHTEST = 0.5  # share of the base's mass that is left, whatever is drawn
+SHORTEST_STEP = 0.002  # s, that stiff motors may shorten physics.dt to
 SPEEDS_WAIT = 0.25  # share of the ramp before the range of speeds may grow
 
 
@@ -108,7 +109,7 @@ class VelocityEnvCfg(MaskedEnvCfg):
         self.decimation = physics_steps(period, refined)
         dt = period / self.decimation
         device = "cuda:0" if settings.gpus else "cpu"
-        substeps = math.ceil(dt / physics.dt - 1e-6)
+        substeps = math.ceil(dt / min(physics.dt, _steady_step(robot, settings)) - 1e-6)
         self.sim = simulation_cfg(dt, substeps, device, physics.engine, physics.contacts or contacts)
         self.sim.render_interval = self.decimation
         self.seed = settings.seed
@@ -124,6 +125,14 @@ class VelocityEnvCfg(MaskedEnvCfg):
         sensor.track_air_time = settings.has_own_terms  # ours do not need it
         if physics.collide == "feet":
             sensor.prim_path += f"/({'|'.join(scene_name(foot.body) for foot in robot.feet)})"
+
+
+def _steady_step(robot: Robot, settings: TrainLoco) -> float:
+    """In s. At its torque limit a motor's damping is integrated explicitly, and with a longer step it chatters."""
+    model = at_home(robot)[0]
+    inertias = [model.joint(name).M0[0] for name in robot.names]
+    limits = (2 * inertia / kd for inertia, kd in zip(inertias, settings.gains(robot)[1], strict=True) if kd)
+    return max(SHORTEST_STEP, min(limits, default=math.inf))
 
 
 def observations_cfg(settings: TrainLoco, robot: Robot, names: list[str], noisy: bool) -> ObservationGroupCfg:

@@ -8,8 +8,7 @@ from sinew.tasks.robots.from_model.skeleton import Link
 from sinew.tasks.robots.from_model.stance import TOLERANCE, Stance
 
 FLIP = np.array([1, -1, 1])
-ALIKE = 0.1  # share by which two twins' masses may differ,
-TRIFLE = 0.005  # unless that is under this share of the robot's
+ALIKE = 0.1  # share by which the inertia that a joint swings may exceed its twin's
 
 
 class Mirror(NamedTuple):
@@ -50,9 +49,9 @@ def _pair_up(stance: Stance) -> Mirror | None:
 
 def _fault(stance: Stance, mirror: Mirror) -> str | None:
     skeleton, near = stance.skeleton, TOLERANCE * stance.length
-    for link, twin in zip(skeleton.links[1:], (skeleton.links[1 + index] for index in mirror.twins), strict=True):
-        if link.mass - twin.mass > max(ALIKE * link.mass, TRIFLE * skeleton.mass):
-            return f"{link.name} weighs {link.mass:.3g} kg and {twin.name} {twin.mass:.3g}"
+    inertias = stance.model.dof_M0[6:]
+    if (ratios := inertias / inertias[mirror.twins]).max() > 1 + ALIKE:
+        return f"{skeleton.hinges[ratios.argmax()].name} swings {ratios.max() - 1:.0%} more inertia than its twin"
     ends = [skeleton.joint(leg[-1]) for leg in skeleton.legs]
     opposite = [ends.index(mirror.twins[end]) for end in ends]
     for angles in np.random.default_rng(0).uniform(-1, 1, (20, len(mirror.twins))):

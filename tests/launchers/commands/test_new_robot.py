@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import mujoco
@@ -12,7 +13,8 @@ from sinew.conf.new_robot import NewRobot
 from sinew.conf.robot import load_robot
 from sinew.launchers.cli import run
 from sinew.launchers.commands import new_robot as command
-from sinew.tasks.robots.model import robot_spec
+from sinew.launchers.reports.video import staged
+from sinew.tasks.robots.model import at_home, robot_spec
 from sinew.tasks.robots.plant import Plant
 
 
@@ -151,12 +153,19 @@ def test_scene_gives_its_robot_and_its_standing_keyframe(make):
 
 
 def test_arms_are_welded_with_their_mass_or_driven(make):
-    segment = '<body pos="0 {} {}"><joint/><geom type="capsule" size="0.03" fromto="0 0 0 0 0 -0.3" mass="1"/>'
-    arms = "".join(segment.format(y, 0.5) + segment.format(0, -0.3) + "</body></body>" for y in (0.25, -0.25))
-    text = shipped("x02", '<site name="imu"/>', arms)
+    segment = (
+        '<body pos="0 {} {}"><joint name="{}"/><geom type="capsule" size="0.03" fromto="0 0 0 0 0 -0.3" mass="1"/>'
+    )
+    sides = {"a": 0.25, "b": -0.25}
+    arms = "".join(
+        segment.format(y, 0.5, n) + segment.format(0, -0.3, n * 2) + "</body></body>" for n, y in sides.items()
+    )
+    motors = "".join(f'<motor joint="{name}"/>' for name in ("a", "aa", "b", "bb"))
+    text = shipped("x02", '<site name="imu"/>', arms).replace("<actuator>", f"<actuator>{motors}")
     for choice, joints in (("weld", 10), ("drive", 14)):
         robot = make(text, arms=choice)
         assert (len(robot.joints), len(robot.feet), robot.symmetric) == (joints, 2, True)
+        assert (len(robot.held), len(robot.motors)) == (14 - joints, 14)
         assert robot_spec(robot).compile().body_mass.sum() == pytest.approx(36, abs=0.001)
 
 
@@ -165,7 +174,121 @@ def test_lopsided_robot_gets_no_mirror(make):
     assert not any(robot.column("mirror")) and stands(robot)
 
 
+def edited(name, edit):
+    spec = mujoco.MjSpec.from_string(shipped(name))
+    edit(spec)
+    spec.compile()
+    return spec.to_xml()
+
+
+def test_hinges_with_no_actuator_are_welded_and_never_become_motors(make, capsys):
+    def add_play(spec):
+        for name in load_robot("go2").names:
+            spec.joint(name).parent.add_joint(name=f"{name}_play", axis=spec.joint(name).axis, range=[-0.3, 0.3])
+        for key in spec.keys:
+            spec.delete(key)
+
+    assert make(edited("go2", add_play)).names == load_robot("go2").names
+    assert "no actuator or hardly move: FL_hip_joint_play" in capsys.readouterr().out
+
+
+def test_a_keyframe_whose_soles_tilt_is_levelled_and_keeps_its_knees(make):
+    def bend_backward(spec):
+        for name in load_robot("x02").names:
+            spec.joint(name).range = [-1.5, 1.5]
+        for key in spec.keys:
+            spec.delete(key)
+        spec.add_key(name="home", qpos=[0, 0, 1, 1, 0, 0, 0, *[0, 0, -0.4, 0.8, -0.3] * 2])
+
+    _, _, hip, knee, ankle = make(edited("x02", bend_backward)).column("home")[:5]
+    assert knee == pytest.approx(0.8, abs=0.1) and hip + knee + ankle == pytest.approx(0, abs=0.01)
+
+
+def test_the_base_is_the_link_that_the_legs_hang_on_however_heavy_a_sensor_is(make):
+    inertial = (
+        '<inertial><mass value="9"/><inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial>'
+    )
+    mount = '<parent link="trunk"/><child link="lidar"/><origin xyz="0 0 0.1" rpy="0 0.5 0"/>'
+    robot = make(urdf(extra=f'<link name="lidar">{inertial}</link><joint name="m" type="fixed">{mount}</joint>'))
+    assert robot.base == "trunk" and robot.height == pytest.approx(0.73 * 0.42, abs=0.005)
+
+
+def test_placeholder_limits_are_guessed_aloud(make, capsys):
+    robot = make(urdf().replace('effort="30" velocity="12"', 'effort="1000" velocity="1000"'))
+    assert max(robot.column("effort")) < 50 and set(robot.column("speed")) == {20}
+    assert "1000 N m is not plausible" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("kp", "is_believed"), [(60, True), (1, False), (10_000, False)])
+def test_a_servos_gains_are_kept_where_they_are_plausible(make, kp, is_believed):
+    def use_servos(spec):
+        for actuator in spec.actuators:
+            actuator.set_to_position(kp=kp, kv=2.5)
+            actuator.forcerange = [-25, 25]
+
+    robot = make(edited("go2", use_servos))
+    assert (
+        (set(robot.column("kp")), set(robot.column("kd"))) == ({kp}, {2.5})
+        if is_believed
+        else robot.column("kp")[0] == 20
+    )
+    assert set(robot.column("effort")) <= {25, 23.5}
+
+
+def test_weak_ankles_get_a_pose_that_they_can_hold(make):
+    def weaken(spec):
+        for side in "LR":
+            spec.geom(f"{side}_foot").pos[0] = 0.06  # standing on the middle of the sole would take 9 N m
+            spec.joint(f"{side}_ankle_pitch").actfrcrange = [-5, 5]
+        for key in spec.keys:
+            spec.delete(key)
+
+    robot = make(edited("x02", weaken))
+    model, data = at_home(robot)
+    lever = data.subtree_com[1, 0] - data.joint("L_ankle_pitch").xanchor[0]
+    assert robot.column("effort")[4] == 5 and 0 < 9.81 * model.body_mass.sum() / 2 * lever < 3
+
+
+def test_a_weight_on_one_side_or_one_leg_costs_the_mirror(make):
+    for body, shift in (("base", 0.06), ("FL_calf", 0.0)):
+
+        def load(spec, body=body, shift=shift):
+            spec.body(body).ipos[1] += shift
+            spec.body(body).mass += 0.3
+
+        assert not make(edited("go2", load)).symmetric
+
+
+def test_a_robot_that_collapses_in_simulation_is_refused(make, monkeypatch):
+    monkeypatch.setattr("sinew.tasks.robots.from_model.stance.Stance.holding", lambda _, angles: 0 * angles)
+    with pytest.raises(UserError, match="does not stand in simulation: it sinks"):
+        make(urdf().replace('effort="30"', 'effort="0.5"'))
+
+
+def test_unitrees_motor_order_is_known_by_the_models_name(make):
+    assert make(shipped("go2")).motors == load_robot("go2").motors
+    assert make(shipped("go2", 'model="go2"', 'model="dog"')).motors == load_robot("go2").names
+
+
+def test_pictures_have_the_models_meshes_where_it_put_them_and_training_has_none(make):
+    trimesh.creation.box((100, 200, 400)).apply_translation((0, 0, 500)).export("mast.stl")
+    mesh = '<geometry><mesh filename="mast.stl" scale="0.001 0.001 0.001"/></geometry>'
+    red = '<material name="red"><color rgba="1 0 0 1"/></material>'
+    mast = f'<visual><origin xyz="0.1 0 0" rpy="0 0 1.5708"/>{mesh}{red}</visual>'
+    text = re.sub("<visual>.*?</visual>", "", urdf()).replace('<link name="trunk">', f'<link name="trunk">{mast}')
+    robot = make(text)
+    plain, shown = Plant(robot), Plant(robot, staged(robot))
+    (geom,) = np.flatnonzero(shown.model.geom_dataid >= 0)
+    corners = shown.data.geom_xpos[geom] + shown.model.mesh_vert @ shown.data.geom_xmat[geom].reshape(3, 3).T
+    corners -= shown.position
+    np.testing.assert_allclose([corners.min(0), corners.max(0)], [[0, -0.05, 0.3], [0.2, 0.05, 0.7]], atol=1e-4)
+    assert shown.model.geom_rgba[geom].tolist() == [1, 0, 0, 1] and plain.model.nmesh == 0
+    assert (shown.model.body_mass == plain.model.body_mass).all()
+
+
 LOOP = '<equality><connect body1="FL_calf" body2="base" anchor="0 0 0"/></equality><actuator>'
+JOINTS = '<joint joint="FL_thigh_joint" coef="1"/><joint joint="FL_calf_joint" coef="1"/>'
+TENDON = f'<tendon><fixed name="belt">{JOINTS}</fixed></tendon><actuator><motor tendon="belt"/>'
 UNUSABLE = {
     "not well-formed XML": "solid mesh",
     "xacro template": '<robot xmlns:xacro="http://www.ros.org/wiki/xacro"><xacro:leg/></robot>',
@@ -178,6 +301,8 @@ UNUSABLE = {
     "has a slide joint": urdf(knee="prismatic"),
     "is a wheel": urdf().replace('toe0-joint" type="fixed"', 'toe0-joint" type="continuous"'),
     "closed loop": shipped("go2", "<actuator>", LOOP),
+    "a <mimic> ties": urdf().replace('<child link="shank0"/>', '<child link="shank0"/><mimic joint="thigh0-joint"/>'),
+    "a tendon ties": shipped("go2", "<actuator>", TENDON),
     "to hold up its": urdf().replace('effort="30"', 'effort="1"'),
 }
 

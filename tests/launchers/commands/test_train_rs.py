@@ -127,3 +127,10 @@ def test_hanging_gets_ppo_only_when_it_is_asked_for(go2, go2_log):
     assert not read_rows(Path("fit")) and load_rs("fit/checkpoints/last.ckpt", go2).policy
     run("train-rs", ["resume=fit", "steps=1"])
     assert summary("fit")["steps"] == 256 * 24 and len(read_rows(Path("fit"))) == 1
+
+
+def test_a_walk_that_calibration_explains_gets_no_policy_and_no_ppo(go2, walk_log):
+    run("train-rs", ["robot=go2", f"logs={walk_log}", "rounds=2", "gpus=0", "out=fit"])
+    assert load_rs("fit", go2).policy is None and not read_rows(Path("fit"))
+    page = Path("fit/report/index.html").read_text()
+    assert 'src="data:image/png' in page and "Armature is" in page

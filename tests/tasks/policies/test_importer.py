@@ -124,9 +124,9 @@ def test_unitrees_policy_gives_its_published_outputs(go2, shared_data):
 def test_an_unknown_term_is_refused_by_name(go2):
     with pytest.raises(UserError, match="height_scan"):
         import_policy(write_sar(mlp(48), observations=["height_scan"]), go2)
-    write_deploy(["base_ang_vel", "base_lin_vel"])
+    write_deploy(["base_ang_vel", "height_scan"])
     onnx.save(trace(mlp(6), {"obs": 6}, "actions"), "policy.onnx")
-    with pytest.raises(UserError, match="base_lin_vel"):
+    with pytest.raises(UserError, match="height_scan.*add constant"):
         import_policy("policy.onnx", go2)
 
 
@@ -139,13 +139,17 @@ class Recurrent(nn.Module):
         return self.memory(obs)[0]
 
 
-def test_an_unknown_layer_is_refused_by_name(go2):
+def test_any_layer_that_onnx_runtime_runs_is_taken(go2):
+    write_deploy()
+    network, obs = mlp(18, nn.PReLU), torch.randn(1, 18)
+    onnx.save(trace(network, {"obs": 18}, "actions"), "policy.onnx")
+    assert imported("policy.onnx", go2).act(obs[0].numpy()) == pytest.approx(network(obs)[0].tolist(), abs=1e-5)
+
+
+def test_a_recurrent_network_is_refused_by_name(go2):
     with pytest.raises(UserError, match="GRU"):
         import_policy(write_sar(Recurrent()), go2)
     write_deploy()
-    onnx.save(trace(mlp(18, nn.PReLU), {"obs": 18}, "actions"), "policy.onnx")
-    with pytest.raises(UserError, match="PRelu"):
-        import_policy("policy.onnx", go2)
     torch.save({"model_state_dict": nn.LSTM(18, 4).state_dict(prefix="memory_a.rnn.")}, "model_1.pt")
     with pytest.raises(UserError, match="memory_a.rnn"):
         import_policy("model_1.pt", go2)
