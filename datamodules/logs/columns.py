@@ -55,7 +55,8 @@ def pick_columns(samples: Mapping[str, int], robot: Robot) -> dict[str, list[str
                 "topic holds targets if its name has cmd, command, target, desired, reference, setpoint or goal in it."
             )
     keys = [joint_key(name) for name in robot.names]
-    picked = {"imu": [whole[0][name] for name in imu.NAMES]} if whole else {}
+    busiest = max(whole, key=lambda columns: samples[columns[imu.NAMES[0]]], default=None)
+    picked = {"imu": [busiest[name] for name in imu.NAMES]} if busiest else {}
     for field in sorted(found, key=lambda field: field != "position"):
         topics = found[field]
         known = {topic: [joints[key] for key in keys if key in joints] for topic, joints in topics.items()}

@@ -15,6 +15,7 @@ from sinew.tasks.rs.log import JointLog
 ROW = 0.02  # s, over which the gyro is compared with the change in attitude
 MOST_BIAS = 1.5  # m/s^2
 STEADY = 0.05  # rad/s, under which the attitude changes too little to judge a gyro by
+JUMP = 15.0  # rad/s, over which the attitude has not turned but jumped, as when its filter starts again
 UPRIGHT = 0.7  # the least cosine of a walking robot's tilt
 
 
@@ -38,6 +39,8 @@ def check_imu(imu: np.ndarray, dt: float, robot: Robot) -> None:
     every = max(1, round(ROW / dt))
     turning = (attitude[:-every:every].inv() * attitude[every::every]).as_rotvec() / (every * dt)
     gyro = means((imu[1:, GYRO] + imu[:-1, GYRO]) / 2, every)
+    smooth = np.linalg.norm(turning, axis=1) < JUMP
+    gyro, turning = gyro[smooth], turning[smooth]
     slopes = (gyro * turning).sum(0) / (np.square(turning).sum(0) + 1e-12)
     slopes = slopes[turning.std(0) > STEADY]
     if (slopes > 5).any():

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
 
 from sinew.conf.errors import UserError
 from sinew.conf.runs import SHIPPED
@@ -79,6 +80,14 @@ def test_a_faulty_imu_is_refused_by_its_cause(cause, go2, walk_log):
     FAULTS[cause](pl.read_csv(walk_log, n_rows=2000, infer_schema_length=None)).write_csv("log.csv")
     with pytest.raises(UserError, match=cause):
         read_logs("log.csv", go2)
+
+
+def test_a_heading_that_jumps_once_is_no_fault_of_the_imu(go2, walk_log):
+    log = read_logs(walk_log, go2)[0][:2500]
+    turned = Rotation.from_euler("z", 3) * Rotation.from_quat(log.imu[1200:, :4], scalar_first=True)
+    log.imu[1200:, :4] = turned.as_quat(scalar_first=True)
+    write_log(Path("log.csv"), log, go2)
+    assert sum(part.seconds for part in read_logs("log.csv", go2)) > 8
 
 
 def test_unitrees_names_and_a_quaternion_that_changes_sign_read_alike(go2, walk_log):

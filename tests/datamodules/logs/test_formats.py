@@ -212,15 +212,13 @@ UNITREE = {
 }
 
 
-@pytest.mark.parametrize("storage", ["MCAP", "SQLITE3", "SQLITE3 without definitions"])
-def test_unitree_bag_is_read_as_the_library_wrote_it(storage, clean, go2, same):
+def write_unitree_bag(clean, storage):
     store = get_typestore(Stores.EMPTY)
     for name, fields in UNITREE.items():
         store.register(get_types_from_msg(fields.replace(",", "\n"), f"unitree_go/msg/{name}"))
     imu, state, command, low_state, low_command = (store.types[f"unitree_go/msg/{name}"] for name in UNITREE)
     head = np.ones(2, "u1"), 1, 1, np.ones(2, "u4"), np.ones(2, "u4"), 1
-    still = imu(np.ones(4, "f4"), *np.ones((3, 3), "f4"), 30)
-    slots = SDK + SDK[:8]
+    slots, period = SDK + SDK[:8], round(clean.dt * 10**9)
     with Writer("bag", version=9, storage_plugin=StoragePlugin[storage.split()[0]]) as bag:
         topics = [("/lf/lowstate", low_state), ("/lowstate", low_state), ("/lowcmd", low_command)]
         slow, fast, sent = (bag.add_connection(name, kind.__msgtype__, typestore=store) for name, kind in topics)
@@ -229,12 +227,29 @@ def test_unitree_bag_is_read_as_the_library_wrote_it(storage, clean, go2, same):
             # 2 N m and 1 rad/s of feed-forward, taken out of the target: the torque is that of the clean log.
             target = target - (2 + clean.kd) / clean.kp
             commands = [command(1, target[j], 1, 2, clean.kp[j], clean.kd[j], np.ones(3, "u4")) for j in slots]
-            messages = [(fast, low_state(*head, still, states, 0)), (sent, low_command(*head, commands, 0))]
+            sensed = np.ones(10, "f4") if clean.imu is None else clean.imu[row].astype("f4")
+            attitude = imu(*np.split(sensed, [4, 7]), np.ones(3, "f4"), 30)
+            messages = [(fast, low_state(*head, attitude, states, 0)), (sent, low_command(*head, commands, 0))]
             messages += [(slow, messages[0][1])] * (row % 10 == 0)
             for late, (topic, message) in enumerate(messages):
                 bag.write(
-                    topic, EPOCH * 10**9 + row * 10**7 + late * 10**5, store.serialize_cdr(message, topic.msgtype)
+                    topic, EPOCH * 10**9 + row * period + late * 10**5, store.serialize_cdr(message, topic.msgtype)
                 )
+
+
+def test_a_unitree_bag_of_walking_gives_the_imu_too(go2, walk_log):
+    walked = read_logs(walk_log, go2)[0][:1000]
+    write_unitree_bag(walked, "MCAP")
+    (read,) = read_logs("bag", go2)
+    rows = min(len(read.imu), len(walked.imu)) - 10
+    assert rows > 900
+    np.testing.assert_allclose(read.position[:rows], walked.position[:rows], atol=0.01)
+    np.testing.assert_allclose(read.imu[:rows, :7], walked.imu[:rows, :7], atol=0.03)
+
+
+@pytest.mark.parametrize("storage", ["MCAP", "SQLITE3", "SQLITE3 without definitions"])
+def test_unitree_bag_is_read_as_the_library_wrote_it(storage, clean, go2, same):
+    write_unitree_bag(clean, storage)
     if "without" in storage:
         with sqlite3.connect("bag/bag.db3") as database:
             database.executescript("DROP TABLE message_definitions; UPDATE schema SET schema_version = 3;")
