@@ -20,7 +20,7 @@ UNITREE_FIELDS = {
 }
 NUMBERED = re.compile(r"joint_(pos_target|pos|vel)_(\d+)")
 NUMBERED_FIELDS = {"pos_target": "target", "pos": "position", "vel": "velocity"}
-IMU = re.compile(r"(?:(.*)/)?imu *[/. _] *((?:quat|gyro|accel)_[wxyz])(?: *[(\[].*)?")
+IMU = re.compile(r"(?:(.*)/)?imu *[/. _] *(quat|gyro|accel)[/. _]([wxyz])(?: *[(\[].*)?")
 UNITREE_IMU = re.compile(r"(.*)imu_state[/.](quaternion|gyroscope|accelerometer)[\[./](\d)\]?")
 UNITREE_IMU_FIELDS = {"quaternion": imu.QUAT, "gyroscope": imu.GYRO, "accelerometer": imu.ACCEL}
 COMMAND_TOPIC = re.compile(r"cmd|command|target|desired|reference|setpoint|goal|(?<![a-z])(des|ref)(?![a-z])")
@@ -83,7 +83,7 @@ def parse_header(header: str, robot: Robot) -> Column | None:
         joint = dict(zip(robot.motor_ids, robot.names, strict=True)).get(int(match[3]))  # messages have spare slots
         return Column(match[1], field, joint_key(joint)) if field and joint else None
     if match := IMU.fullmatch(name):
-        return Column(match[1] or "", "imu", match[2])
+        return Column(match[1] or "", "imu", f"{match[2]}_{match[3]}")
     if match := UNITREE_IMU.fullmatch(name):
         names = imu.NAMES[UNITREE_IMU_FIELDS[match[2]]][int(match[3]) :]
         return Column(match[1], "imu", names[0]) if names else None

@@ -23,7 +23,6 @@ from sinew.tasks.policies.runner import Runner
 from sinew.tasks.robots.driven import Reading
 
 VIDEO_SECONDS, COURSE_SECONDS, HARDWARE_SECONDS = 12.0, 30.0, 30.0
-VIDEO_HEIGHT = 360
 
 
 def play(settings: Play) -> None:
@@ -48,7 +47,7 @@ def play(settings: Play) -> None:
     path = folder / "play.mp4"
     if not (settings.command or settings.seconds or course):
         trial = showcase(subject.robot, terrain_of(run)) or trial
-    if not film({"": subject}, path, trial, VIDEO_HEIGHT):
+    if not film({"": subject}, path, trial):
         raise UserError("No video was written.")
     conclude({"video": path}, folder, "play", *same, "live=true")
 

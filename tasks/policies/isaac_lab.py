@@ -37,6 +37,12 @@ def _plain(loader: TaggedLoader, tag: str, node: yaml.Node) -> Any:
     return loader.construct_sequence(node, deep=True) if isinstance(node, yaml.SequenceNode) else tag
 
 
+def _text(loader: TaggedLoader, node: yaml.ScalarNode) -> Any:
+    """Unitree's runners take a number in quotes for a number."""
+    return yaml.load(node.value, Loader) if re.fullmatch(r"-?\d+(\.\d+)?", node.value) else node.value
+
+
+TaggedLoader.add_constructor("tag:yaml.org,2002:str", _text)
 TaggedLoader.add_multi_constructor("tag:yaml.org,2002:python/", _plain)
 
 

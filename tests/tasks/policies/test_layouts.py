@@ -1,4 +1,4 @@
-"""Policies in the layouts that other trainers write. Expected targets follow each trainer's own rules, by joint name."""
+"""Policies in the layouts that other trainers write. Expected targets follow each trainer's own rules."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -161,7 +161,7 @@ def test_a_bare_network_gets_a_draft_in_its_trainers_layout(go2, readings, train
     network = save(file, 48, output="continuous_actions")
     with pytest.raises(UserError, match="stiffness, damping, default_joint_pos, actions.JointPositionAction.scale"):
         opened(file, go2)
-    complete(folder := f"{Path(file).stem}-described", stiffness=20, damping=0.5, default_joint_pos=0.2, scale=0.25)
+    complete(folder := f"{Path(file).stem}-described", stiffness=20, damping="'0.5'", default_joint_pos=0.2, scale=0.25)
     runner, action = opened(folder, go2), np.zeros(12)
     for reading, command in readings:
         gravity = Rotation.from_quat(reading.quat, scalar_first=True).inv().apply([0, 0, -1])
