@@ -50,6 +50,7 @@ COMMANDS = {
     "sweep": Command("seeds and settings on Ray Tune", "sweep:Sweep", "sweep", "command"),
     "ui": Command("the MLflow UI, on localhost", "tools:Ui", "ui"),
 }
+TRACKED = ("train-rs", "train-loco", "adapt", "eval", "sweep")  # in MLflow
 
 
 def set_environment() -> None:
@@ -59,7 +60,7 @@ def set_environment() -> None:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps a Ray of our own on loopback
 
 
-def run(name: str, overrides: list[str]) -> None:
+def run(name: str, overrides: list[str], is_whole_process: bool = False) -> None:
     if name not in COMMANDS:
         raise UserError(f"Unknown command '{name}'. {nearest(name, COMMANDS)}")
     command = COMMANDS[name]
@@ -70,6 +71,8 @@ def run(name: str, overrides: list[str]) -> None:
     if command.positional and overrides and "=" not in overrides[0]:
         overrides = [f"{command.positional}={overrides[0]}", *overrides[1:]]
     settings = parse(schema, overrides)
+    if is_whole_process and name in TRACKED:
+        resolve_name("sinew.launchers.tracking.client:load_early")()
     gc.set_threshold(200_000, 20, 100)  # the default has it walk the libraries' objects again and again as they load
     if isinstance(settings, Training) and settings.is_self_contained and "torch" not in sys.modules:
         resolve_name("sinew.launchers.imports:import_quickly")()
@@ -84,7 +87,7 @@ def main() -> None:
         return
     try:
         with interruptible():
-            run(sys.argv[1], sys.argv[2:])
+            run(sys.argv[1], sys.argv[2:], is_whole_process=True)
     except UserError as error:
         print(f"sinew: {error}", file=sys.stderr)
         sys.exit(2)

@@ -5,8 +5,6 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-import polars as pl
-
 from sinew.conf.checkpoints import load_checkpoint
 from sinew.conf.errors import UserError
 from sinew.conf.evaluate import CONDITIONS, Eval
@@ -51,7 +49,7 @@ def evaluate(settings: Eval) -> None:
             traces[label] = run_protocols(subject, protocols)
             metrics[label] = measure(traces[label], subject.robot)
             if rows := _training_rows(name):
-                curves[label] = pl.DataFrame(rows, infer_schema_length=None)
+                curves[label] = rows
                 metrics[label] |= compare.training_metrics(curves[label])
         draw_trials(traces, robot, report)
         compare.draw_curves(curves, report)

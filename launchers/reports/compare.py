@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
+from sinew.launchers.reports.curves import Rows
 from sinew.launchers.reports.plots import panels
 from sinew.tasks.evaluation.protocols import Metrics
 
@@ -20,14 +20,15 @@ CONVERGED = 0.8  # share of the final reward
 FINAL = 0.1  # share of the iterations whose mean is the final reward
 
 
-def training_metrics(curves: pl.DataFrame) -> Metrics:
+def training_metrics(rows: Rows) -> Metrics:
     """The paper's Tables 7 and 8 and its Figure 9: means over the whole of training, and the time to converge."""
+    curves = _columns(rows)
     metrics = {f"training/{name}": curves[name][-1] for name in ("steps", "seconds")}
     for column, name in CURVES.items():
-        if column in curves and (mean := curves[column].mean()) is not None:
-            metrics[f"training/{name}"] = mean
+        if column in curves:
+            metrics[f"training/{name}"] = float(np.nanmean(curves[column]))
     if "reward/mean" in curves:
-        reward = curves["reward/mean"].to_numpy()
+        reward = np.array(curves["reward/mean"])
         final = np.nanmean(reward[-max(1, round(FINAL * len(reward))) :])
         iteration = int(np.argmax(reward >= final - (1 - CONVERGED) * abs(final)))
         metrics["training/iterations_to_80"] = iteration + 1
@@ -35,8 +36,9 @@ def training_metrics(curves: pl.DataFrame) -> Metrics:
     return metrics
 
 
-def draw_curves(runs: Mapping[str, pl.DataFrame], report: Path) -> None:
+def draw_curves(rows: Mapping[str, Rows], report: Path) -> None:
     """Figures 6 to 9."""
+    runs = {label: _columns(own) for label, own in rows.items()}
     columns = [column for column in CURVES if any(column in curves for curves in runs.values())]
     if not columns:
         return
@@ -56,6 +58,14 @@ def table(runs: Mapping[str, Metrics]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)
+
+
+def _columns(rows: Rows) -> dict[str, list[float]]:
+    return {
+        key: [row.get(key, np.nan) for row in rows]
+        for key in ("steps", "seconds", *CURVES)
+        if any(key in row for row in rows)
+    }
 
 
 def _number(value: float | None) -> str:

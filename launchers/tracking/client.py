@@ -25,8 +25,34 @@ PARENT = "SINEW_PARENT_RUN"  # an environment variable: the MLflow run that new 
 UNSENT = platformdirs.user_state_path("sinew") / "unsent"  # the ends of runs that their store has not been told of
 # Seconds that a command waits for the store. A local one always answers, but its first use builds its tables.
 SERVER_PATIENCE, LOCAL_PATIENCE = 10.0, 120.0
-# A third of MLflow's import would go to collecting garbage, and there is none yet.
-PROCESS = "import gc; gc.set_threshold(500_000); from sinew.launchers.tracking.process import main; main()"
+# A third of MLflow's import would go to collecting garbage, and another to libraries that its client does without.
+PROCESS = """
+import gc, sys
+gc.set_threshold(500_000)
+sys.modules.update(dict.fromkeys(["pandas", "polars", "pyarrow", "scipy"] if sys.argv[1] == "sqlite" else []))
+from sinew.launchers.tracking.process import main
+main()
+"""
+
+_waiting: list[subprocess.Popen[str]] = []
+
+
+def load_early() -> None:
+    """Have MLflow load while the command does, on a core that would be idle."""
+    _waiting.append(_start_process())
+
+
+def _start_process() -> subprocess.Popen[str]:
+    """In its own session, so that it outlives a Ctrl-C or a kill, and records the end."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", PROCESS, tracking_uri().partition(":")[0]],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        bufsize=1,
+        start_new_session=True,
+    )
 
 
 class MlflowRun:
@@ -42,16 +68,7 @@ class MlflowRun:
         self.patience = LOCAL_PATIENCE if uri.startswith(("sqlite:", "file:")) else SERVER_PATIENCE
         params = {key: str(value) for key, value in flatten(config).items()}
         self.opening = {"folder": str(folder), "uri": uri, "params": params, "parent": os.environ.get(PARENT)}
-        # In its own session, so that it outlives a Ctrl-C or a kill, and records the end.
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", PROCESS],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-            bufsize=1,
-            start_new_session=True,
-        )
+        self.process = _waiting.pop() if _waiting else _start_process()
         self.tried, self.closed = Event(), False  # it has reached the store or failed to; the run has been ended
         self.page: str | None = None  # of the run, in the UI
         self.listener = Thread(target=self._listen, daemon=True)

@@ -97,7 +97,8 @@ class Loco(Ppo):
         data = self.trainer.datamodule  # type: ignore[attr-defined]
         self.reached = data.env.command.share
         if self.trim:
-            self.trim.update(*data.tracking(), pool=partial(self.trainer.strategy.reduce, reduce_op="sum"))
+            command, error, settled = data.tracking()
+            self.trim.update(command, error, settled, pool=partial(self.trainer.strategy.reduce, reduce_op="sum"))
         return super().learn(rollout)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:

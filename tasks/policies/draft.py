@@ -51,7 +51,7 @@ def guess(robot: Robot, width: int | None, output: str | None) -> Description:
     for layout in PLAYGROUND if is_playground else LEGGED_GYM:
         guesses.append(Description(robot.names, robot.period, unknown, unknown, unknown, unknown))
         for name in layout:
-            params = {"period": UNKNOWN} if "phase" in name else {}
+            params: dict[str, Any] = {"period": UNKNOWN} if "phase" in name else {}
             guesses[-1].add(name, 1.0 if is_playground else LEGGED_GYM_SCALES.get(name, 1.0), **params)
     widths = [sum(len(entry["scale"]) for entry in one.observations.values()) for one in guesses]
     if width in widths:

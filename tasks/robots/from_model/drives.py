@@ -45,7 +45,8 @@ def passive_joints(model: mujoco.MjModel, hinges: list[int]) -> set[int]:
 
 def tied_joints(source: Source, chains: dict[int, list[int]]) -> dict[int, str]:
     """The joints that cannot move on their own, each with what ties it. `chains` has each body's joints."""
-    model, tied = source.model, {}
+    model = source.model
+    tied: dict[int, str] = {}
     names = {model.joint(joint).name: joint for joint in range(model.njnt)}
     for pair in source.mimics.items():
         tied |= {names[name]: "a <mimic>" for name in pair if name in names}

@@ -1,7 +1,7 @@
 """Finds and reads a model's meshes, and makes light copies of them for pictures."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import mujoco
 import numpy as np
@@ -29,7 +29,9 @@ def embed_meshes(spec: mujoco.MjSpec, folder: Path, notes: list[str]) -> Pieces:
         geoms = [geom for geom in spec.geoms if geom.meshname == mesh.name]
         if pieces := _read(mesh.file, folder, spec.meshdir) if geoms else []:
             found[mesh.name] = [Part(piece.vertices, piece.faces, _colour(piece)) for piece in pieces]
-            whole = trimesh.util.concatenate([trimesh.Trimesh(one.vertices, one.faces) for one in pieces])
+            whole = cast(
+                trimesh.Trimesh, trimesh.util.concatenate([trimesh.Trimesh(*part[:2]) for part in found[mesh.name]])
+            )
             mesh.file, mesh.content_type = "", ""
             mesh.uservert, mesh.userface = whole.vertices.ravel(), whole.faces.ravel()
             if not any(_is_weighed(spec, geom) for geom in geoms):  # its volume is not needed, and may be zero
