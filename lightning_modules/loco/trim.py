@@ -38,8 +38,7 @@ class Trim(nn.Module):
         super().__init__()
         self.frame, self.command, self.clock = layout.frame, layout.span("velocity_commands"), layout.span("gait_phase")
         commands = settings.commands
-        low, high = torch.tensor([commands.vx, commands.vy, commands.wz]).T
-        self.low, self.high = low.clamp(max=0), high.clamp(min=0)  # an axis that a command does not use is zero
+        self.low, self.high = torch.tensor([commands.vx, commands.vy, commands.wz]).T
         self.register_buffer("products", torch.zeros(FEATURES, FEATURES + 3))
         self.register_buffer("weights", torch.zeros(FEATURES, 3))
 
@@ -59,5 +58,5 @@ class Trim(nn.Module):
         moving = frames[..., self.clock].square().sum(-1, keepdim=True)
         for _ in range(ROUNDS):
             given = asked + moving * (SHARE * features(given) @ self.weights).clamp(-REACH, REACH)
-            given = given.maximum(self.low).minimum(self.high)
+            given = given.maximum(asked.minimum(self.low)).minimum(asked.maximum(self.high))
         return torch.cat([frames[..., : self.command.start], given, frames[..., self.command.stop :]], -1).flatten(1)

@@ -97,7 +97,7 @@ def test_a_video_shows_the_robot_in_its_shoes(constant_run):
     except UserError:
         pytest.skip("this machine has no EGL")
     header, *frames = imageio_ffmpeg.read_frames("out/play.mp4")
-    assert (len(frames), header["size"]) == (10, (480, 360))
+    assert (len(frames), header["size"]) == (10, (640, 480))
     red, green, _ = np.frombuffer(frames[-1], np.uint8).reshape(-1, 3).T.astype(int)
     assert (red > green + 50).sum() > 500
 
