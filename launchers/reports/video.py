@@ -97,6 +97,8 @@ def _frames(caption: str, subject: Subject, trial: Trial, size: tuple[int, int])
     model.vis.global_.offwidth, model.vis.global_.offheight = size
     model.vis.quality.offsamples = 0
     aim(camera, subject.robot)
+    if trial.course:  # from further off and a little behind, where the risers show
+        camera.distance, camera.azimuth = 1.3 * camera.distance, 65
     camera.lookat = trace["qpos"][0, :3]
     seconds = len(trace.time) * trace.period if trace.crossed else trial.seconds
     with mujoco.Renderer(model, size[1], size[0]) as renderer:
@@ -111,5 +113,5 @@ def _frames(caption: str, subject: Subject, trial: Trial, size: tuple[int, int])
             state = "fell" if trace.fell and time > trace.time[-1] else "simulated"
             vx, vy, yaw = trace["command"][row]
             text = f"{caption}   vx {vx:.1f}  vy {vy:.1f}  yaw {yaw:.1f}   {state}"
-            ImageDraw.Draw(image).text((6, 4), text.strip(), font_size=size[1] // 20)
+            ImageDraw.Draw(image).text((6, 4), text.strip(), "black", font_size=size[1] // 20)
             yield np.asarray(image)

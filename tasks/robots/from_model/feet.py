@@ -25,6 +25,11 @@ def add_feet(skeleton: Skeleton, notes: list[str]) -> None:
             link.foot = _sole(link.shapes or [inertia_box(link.mass, link.com, link.inertia)], size)
             if link.foot.size[0] < 0.04 * size:
                 notes.append(f"feet: the sole of {link.name} is only {2 * link.foot.size[0]:.3f} m long. Check it")
+            if link.foot.size[1] > link.foot.size[0]:
+                notes.append(
+                    f"feet: the sole of {link.name} is wider than it is long, which is probably wrong. Check forward=, "
+                    "and that no DAE relies on its <up_axis>, which is ignored here as in RViz"
+                )
         else:
             link.foot = _ball(link, size)
         link.shapes = [shape for shape in link.shapes if shape is not link.foot]

@@ -235,6 +235,18 @@ def test_a_servos_gains_are_kept_where_they_are_plausible(make, kp, is_believed)
     assert set(robot.column("effort")) <= {25, 23.5}
 
 
+def test_a_sole_that_lies_sideways_is_called_probably_wrong(make, capsys):
+    make(shipped("x02"))
+    assert "probably wrong" not in capsys.readouterr().out
+
+    def widen(spec):
+        for side in "LR":
+            spec.geom(f"{side}_foot").size[:2] = 0.05, 0.09
+
+    make(edited("x02", widen))
+    assert "wider than it is long" in capsys.readouterr().out
+
+
 def test_weak_ankles_get_a_pose_that_they_can_hold(make):
     def weaken(spec):
         for side in "LR":
