@@ -37,6 +37,7 @@ SEARCHED = ("ppo.envs=256", "ppo.std=0.8", "ppo.entropy=0.005")  # the best of s
 GPU_ENVS = 4096  # what mjlab and Isaac Lab train with
 MJLAB = "mjlab==1.6.0 mjviser==0.0.14"  # a later viewer installs a second MuJoCo over the one that mjlab pins
 MJLAB_INPUTS = "[base_ang_vel,projected_gravity,joint_pos_rel,joint_vel_rel,last_action,velocity_commands]"
+ON_MJLAB = (*PLAIN, "method=ppo", f"network.inputs={MJLAB_INPUTS}")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Peer:
     module: str  # in benchmarks/peers
     overrides: tuple[str, ...] = ()  # keys of train-loco, which describe its task and its policy's inputs
     package: str | None = None  # for an environment of its own, with our versions of PyTorch and Warp
-    usual: bool = False  # Isaac Lab's PPO settings in place of ours
+    usual: bool = False  # its own library's PPO settings in place of ours
 
 
 PEERS = {
@@ -52,7 +53,8 @@ PEERS = {
     "rsl-tuned": Peer("rsl", PLAIN),
     "rsl-searched": Peer("rsl", (*PLAIN, *SEARCHED)),
     "rsl-warp": Peer("rsl", (*PLAIN, "physics.engine=warp")),
-    "mjlab": Peer("on_mjlab", (*PLAIN, "method=ppo", f"network.inputs={MJLAB_INPUTS}"), MJLAB),
+    "mjlab": Peer("on_mjlab", ON_MJLAB, MJLAB, usual=True),
+    "mjlab-tuned": Peer("on_mjlab", ON_MJLAB, MJLAB),
     "mjbatch": Peer("on_mjbatch", KINEMATIC, "mjbatch==0.1.4"),
     "mjbatch-searched": Peer("on_mjbatch", (*KINEMATIC, *SEARCHED), "mjbatch==0.1.4"),
     "mjbatch-stride": Peer("on_mjbatch", (), "mjbatch==0.1.4"),

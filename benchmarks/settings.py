@@ -9,7 +9,7 @@ from sinew.conf.training import count_gpus
 NAMES = {
     "only": "steps,commands,scaling,walk,policy,search",
     "peers": "mjbatch,mjbatch-searched,mjbatch-stride,mjbatch-plain,"
-    "rsl-tuned,rsl-searched,rsl-usual,rsl-warp,mjlab,none",
+    "rsl-tuned,rsl-searched,rsl-usual,rsl-warp,mjlab,mjlab-tuned,none",
     "commands": "collect,train-rs,train-loco,adapt,eval,play,export,new-robot,sweep",
     "sizes": "small,large",
 }

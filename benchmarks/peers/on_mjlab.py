@@ -58,6 +58,12 @@ def main() -> None:
 
     agent, device = unitree_go1_ppo_runner_cfg(), "cuda:0" if settings["gpus"] else "cpu"
     agent.actor.hidden_dims = agent.critic.hidden_dims = (128, 128, 128)
+    if not job["usual"]:
+        ppo, algorithm = settings["ppo"], agent.algorithm
+        agent.num_steps_per_env, agent.actor.distribution_cfg["init_std"] = ppo["rollout"], ppo["std"]
+        algorithm.gamma, algorithm.lam, algorithm.entropy_coef = ppo["gamma"], ppo["lam"], ppo["entropy"]
+        algorithm.num_learning_epochs, algorithm.desired_kl = ppo["epochs"], ppo["kl"]
+        algorithm.learning_rate = ppo["lr"]
     env = RslRlVecEnvWrapper(ManagerBasedRlEnv(cfg, device), settings["control"]["action_clip"])
     assert list(env.unwrapped.action_manager.get_term("joint_pos").target_names) == list(joints)
     learn(MjlabOnPolicyRunner(env, asdict(agent), device=device))

@@ -71,7 +71,8 @@ def evaluate(settings: Eval) -> None:
 
 def _training_rows(run: str) -> list[dict[str, float]]:
     """Those that led to the policy: of a checkpoint, not the ones after it."""
-    rows = read_rows(locate(run)[0])
+    folder, config = locate(run)
+    rows = read_rows(folder) if config else []  # another trainer's metrics.csv has other columns
     if file := named_checkpoint(run):
         steps = load_checkpoint(file)["steps"]
         return [row for row in rows if row["steps"] <= steps]

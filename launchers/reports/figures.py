@@ -57,7 +57,10 @@ def results(metrics: Mapping[str, Any]) -> list[tuple[str, Figure, float]]:
 
 
 def headline(metrics: Mapping[str, Any]) -> str:
-    """The result in a few characters, or nothing."""
-    return next(
-        (f"{value:.{3 if value >= 1 else 2}g} {figure.unit}".strip() for _, figure, value in results(metrics)), ""
-    )
+    """The first result in a few characters, or nothing. Of several runs, it is their range."""
+    if not (found := results(metrics)):
+        return ""
+    first = found[0][1]
+    values = [value for _, figure, value in found if figure.meaning == first.meaning]
+    ends = dict.fromkeys(f"{value:.{3 if value >= 1 else 2}g}" for value in (min(values), max(values)))
+    return f"{' to '.join(ends)} {first.unit}".strip()

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
-from time import monotonic
+from time import monotonic, time
 from typing import Any, Self
 
 import platformdirs
@@ -67,7 +67,13 @@ class MlflowRun:
         self.folder, uri = folder, tracking_uri()
         self.patience = LOCAL_PATIENCE if uri.startswith(("sqlite:", "file:")) else SERVER_PATIENCE
         params = {key: str(value) for key, value in flatten(config).items()}
-        self.opening = {"folder": str(folder), "uri": uri, "params": params, "parent": os.environ.get(PARENT)}
+        self.opening: dict[str, Any] = {
+            "folder": str(folder),
+            "uri": uri,
+            "params": params,
+            "parent": os.environ.get(PARENT),
+        }
+        self.opening["began"] = time()
         self.process = _waiting.pop() if _waiting else _start_process()
         self.tried, self.closed = Event(), False  # it has reached the store or failed to; the run has been ended
         self.page: str | None = None  # of the run, in the UI

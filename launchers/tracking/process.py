@@ -33,14 +33,16 @@ NOT_IN_A_NAME = re.compile(r"[^\w./ -]")  # MLflow refuses these, and a joint gr
 
 
 class Writer:
-    def __init__(self, folder: str, uri: str, params: Mapping[str, str], parent: str | None) -> None:
+    def __init__(
+        self, folder: str, uri: str, params: Mapping[str, str], parent: str | None, began: float | None = None
+    ) -> None:
         self.folder, self.command = Path(folder), params.get("command", "")
         self.client, experiment = open_store(uri)
         run = self._own_run()
         if run is None:
             tags = {"mlflow.parentRunId": parent} if parent else {}
             tags["mlflow.source.name"] = f"sinew {self.command}"
-            run = self.client.create_run(experiment, tags=tags)
+            run = self.client.create_run(experiment, int(1000 * (began or time.time())), tags)
             with atomic(self.folder / RUN_ID) as path:
                 path.write_text(run.info.run_id + "\n")
             if robot := params.get("task", "").removesuffix("None") or Path(params.get("robot", "")).stem:
