@@ -2,7 +2,7 @@
 VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
-COMMANDS := train-rs train-loco adapt collect eval play export new-robot serve-robot sweep ui
+COMMANDS := train-rs train-loco adapt collect eval play export new-robot serve-robot sweep reproduce ui
 
 # Variables typed on the command line, less those meant for the environment; each becomes one quoted word.
 typed = $(foreach v,$(.VARIABLES),$(if $(findstring command line,$(origin $v)),$v))

@@ -40,6 +40,7 @@ class Box:
     margin: float = bounded(0.35, 0.1)  # m between the waypoints and the edge
     acceleration: float = bounded(2.5, 0.5)  # m/s^2 and rad/s^2, of the command; sudden reversals topple a shod robot
     leg: float = bounded(1.5, 1.0)  # s, the longest walk towards one waypoint
+    wobble: float = bounded(0.25, 0.05)  # rad of tilt, beyond which the robot is told to stand until it is steady
 
     def check(self) -> None:
         if self.slowest > self.fastest:

@@ -18,7 +18,7 @@ class Simulated(Settings):
     """Which simulated robot."""
 
     robot: str | None = None  # the default is the run's
-    plant: str | None = None  # nominal, tendon, or hidden and a number, such as hidden3; the default is the robot's
+    plant: str | None = None  # nominal, tendon, belt, or hidden and a number, such as hidden3; else the robot's
     shoe: str | None = None  # the default is the one that the run was adapted to; none is barefoot
     payload: float | None = bounded(None, 0, 1000)  # kg, on the robot's back
     delay: float | None = bounded(None, 0, 0.5)  # s, added to every target's

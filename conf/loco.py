@@ -19,6 +19,9 @@ from sinew.conf.training import Training
 INPUTS = ("base_ang_vel", "projected_gravity", "velocity_commands", "gait_phase")
 JOINT_INPUTS = ("joint_pos_rel", "joint_vel_rel", "last_action")
 EXPLICIT = ("base_lin_vel", "terrain_heights")  # what the encoder's explicit head estimates
+REFLEX_INPUTS = ("base_ang_vel", "joint_vel_rel", "gait_phase", "last_action")
+REFLEX_CYCLES = 2  # of the gait: the fewest that the stepping reflex walks for
+LONGEST_CYCLE = 170  # control steps in one of them, so that the reflex can count three
 TASK_GPU_ENVS = 4096
 WIDEST, DEEPEST = 4096, 16  # a network's layers
 LONGEST_HISTORY = 500  # frames
@@ -41,6 +44,7 @@ SCALED = (
     ("randomise.com", 1),
     ("randomise.mass", 2),
     ("randomise.shove", 0.5),
+    ("control.reflex", 0.5),
     ("shaping.good_error", 0.5),
 )
 WARMUP = 2  # iterations in which a warm-started critic catches up with the rewards
@@ -67,6 +71,7 @@ class Control:
     kp: float | None = bounded(None, 1e-6)  # for every joint, in place of the robot's own
     kd: float | None = bounded(None, 0)
     cruise: float = bounded(0.0, 0, 5)  # m/s that the export adds to its forward command, for each m/s that it is slow
+    reflex: float = bounded(0.0, 0)  # m/s at which a robot that is told to stand steps to catch itself; 0 never does
     trim: bool = False  # the export adds to each command the steady error that the last rollouts had with it
 
 
@@ -126,7 +131,7 @@ class Commands:
         """Of vx, vy and wz, when this share of the speeds is in use."""
         if self.grow_at is not None:
             return [[share * end for end in self.vx], [share * end for end in self.vy], self.wz]
-        reach = share * max(map(abs, self.vx))  # both ends shrink to one speed, so that the nearer end is not lost
+        reach = share * max(map(abs, [*self.vx, *self.vy]))  # all ends shrink to one speed, so the nearer are not lost
         return [*([min(max(end, -reach), reach) for end in ends] for ends in (self.vx, self.vy)), self.wz]
 
 
@@ -150,6 +155,7 @@ class Randomise:
     push_every: list[float] = pair(5.0, 6.0, low=1e-3)  # s
     push: list[float] = items(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, low=0)  # added to the base's velocity, m/s then rad/s
     shove: list[float] = items(0.0, 0.0, low=0)  # m/s, the hardest on flat ground: standing, and walking
+    shove_askew: float = bounded(0.6, 0)  # rad, the standard deviation of its direction from straight sideways
     shove_every: list[float] = items(1.5, 6.0, low=0.2)  # s, on average: standing, and walking
 
 
@@ -261,6 +267,10 @@ class TrainLoco(Training):
         explicit = EXPLICIT[:1] if blind else EXPLICIT
         odometer = ["mean_speed"] if self.control.cruise else []
         return list(dict.fromkeys([*self.network.inputs, *explicit, *self.network.privileged, *odometer]))
+
+    def has_reflex(self, robot: Robot) -> bool:
+        can_count = self.gait.period / self.period(robot) <= LONGEST_CYCLE
+        return bool(self.control.reflex) and can_count and set(REFLEX_INPUTS) <= set(self.network.inputs)
 
     @property
     def is_trimmed(self) -> bool:
@@ -391,6 +401,8 @@ class TrainLoco(Training):
             unused["network.square"] = "it needs network.mirror, and a method other than rma"
         if not self.is_trimmed and self.control.trim:
             unused["control.trim"] = "it needs velocity_commands and gait_phase among network.inputs"
+        if not set(REFLEX_INPUTS) <= set(self.network.inputs):
+            unused["control.reflex"] = f"it needs {', '.join(REFLEX_INPUTS)} among network.inputs"
         if "gait_phase" not in self.network.inputs:
             unused |= dict.fromkeys(["network.square", "network.catch"], "only gait_phase shows that a robot stands")
         if not self.shaping.travel:

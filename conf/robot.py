@@ -12,6 +12,8 @@ from sinew.conf.errors import UserError, nearest
 from sinew.conf.files import CONF, read_yaml
 from sinew.conf.settings import bounded, build, choice
 
+PLANTS = ("nominal", "tendon", "belt")
+
 
 @dataclass
 class Joint:
@@ -75,7 +77,7 @@ class Robot:
     meshes: str | None = None  # for pictures; relative to the YAML, and absolute once loaded
     terrain: str = choice("flat", "rough")  # what train-loco trains on by default
     rs: str | None = None  # the RS model that train-loco uses by default
-    plant: str = choice("nominal", "tendon")  # the simulated robot that stands for the real one
+    plant: str = choice(*PLANTS)  # the simulated robot that stands for the real one
     protocols: list[str] = field(default_factory=lambda: ["tracking"])  # what its policies are scored on
     link: Link | None = None  # to the real robot
 
@@ -154,8 +156,8 @@ def hidden_number(plant: str | None) -> int | None:
     """The 3 of plant=hidden3, or None for another plant. Refuses a name that is no plant's."""
     if match := re.fullmatch(r"hidden(\d{1,9})", plant or ""):
         return int(match[1])
-    if plant not in (None, "nominal", "tendon"):
-        raise UserError(f"'plant' is nominal, tendon, or hidden and a number, such as hidden3, not '{plant}'.")
+    if plant not in (None, *PLANTS):
+        raise UserError(f"'plant' is {', '.join(PLANTS)}, or hidden and a number, such as hidden3, not '{plant}'.")
     return None
 
 

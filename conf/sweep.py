@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,21 @@ class Sweep(Settings):
     @property
     def axes(self) -> dict[str, list[str]]:
         return self.grid | {"seed": self.grid.get("seed") or [str(seed) for seed in range(self.seeds)]}
+
+    @property
+    def points(self) -> list[list[str]]:
+        """The keys of each run, in the order of their numbers."""
+        axes = ([f"{key}={value}" for value in values] for key, values in self.axes.items())
+        return [list(point) for point in product(*axes)]
+
+    def label(self, point: Sequence[str]) -> str:
+        """The keys that set a run apart from the other settings, or `all`. Its seed is not one."""
+        axes = zip(point, self.axes.items(), strict=True)
+        return " ".join(word for word, (key, values) in axes if len(values) > 1 and key != "seed") or "all"
+
+
+def run_folder(sweep: Path, index: int) -> Path:
+    return sweep / f"run{index}"
 
 
 def _split(text: str) -> list[str]:

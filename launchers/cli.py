@@ -48,9 +48,10 @@ COMMANDS = {
     "new-robot": Command("MJCF or URDF -> robot YAML", "new_robot:NewRobot", "new_robot", "file"),
     "serve-robot": Command("a simulated Go2 on DDS", "connection:ServeRobot", "serve_robot"),
     "sweep": Command("seeds and settings on Ray Tune", "sweep:Sweep", "sweep", "command"),
+    "reproduce": Command("both papers' tables, from scratch", "reproduce:Reproduce", "reproduce"),
     "ui": Command("the MLflow UI, on localhost", "tools:Ui", "ui"),
 }
-TRACKED = ("train-rs", "train-loco", "adapt", "eval", "sweep")  # in MLflow
+TRACKED = ("train-rs", "train-loco", "adapt", "eval", "sweep", "reproduce")  # in MLflow
 
 
 def set_environment() -> None:

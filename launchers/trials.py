@@ -16,6 +16,7 @@ from typing import Any
 from ray import tune
 
 from sinew.conf.runs import CONFIG, SUMMARY, read_rows
+from sinew.conf.sweep import run_folder
 from sinew.launchers.folder import conclude
 from sinew.launchers.ray_session import in_background, ray_session
 from sinew.launchers.signals import Interrupted, deferred
@@ -54,7 +55,7 @@ def run_trials(
 
 def _trial(point: Mapping[str, int], commands: list[list[str]], folder: Path, cwd: Path, environment: dict) -> None:
     """Reports the run's metrics to Tune as it saves them, and last its summary."""
-    out, (name, *overrides) = folder / f"run{point['index']}", commands[point["index"]]
+    out, (name, *overrides) = run_folder(folder, point["index"]), commands[point["index"]]
     if not (out / SUMMARY).is_file() and not (folder / STOP).exists():
         overrides = [f"resume={out}"] if (out / CONFIG).is_file() else [*overrides, f"out={out}"]
         inherited = {key: value for key, value in os.environ.items() if key != "RAY_ADDRESS"}

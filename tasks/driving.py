@@ -16,7 +16,7 @@ from sinew.tasks.robots.driven import DrivenRobot, Log
 from sinew.tasks.robots.hidden import HiddenPlant
 from sinew.tasks.robots.model import Edit
 from sinew.tasks.robots.plant import STEP, Plant
-from sinew.tasks.robots.tendon import TendonPlant
+from sinew.tasks.robots.tendon import DRIVES, TendonPlant
 
 if TYPE_CHECKING:
     from sinew.tasks.rs.model import RsModel
@@ -107,8 +107,8 @@ def make_plant(
         simulated: Plant = RefinedPlant(robot, rs, edits, fixed_base=hanging, dt=dt)
     elif (number := hidden_number(plant)) is not None:
         simulated = HiddenPlant(robot, number, edits, fixed_base=hanging, dt=dt, seed=seed)
-    elif (plant or robot.plant) == "tendon":
-        simulated = TendonPlant(robot, edits, fixed_base=hanging, dt=dt, seed=seed)
+    elif (kind := plant or robot.plant) in DRIVES:
+        simulated = TendonPlant(robot, edits, kind=kind, fixed_base=hanging, dt=dt, seed=seed)
     else:
         simulated = Plant(robot, edits, fixed_base=hanging, dt=dt)
     if controller:

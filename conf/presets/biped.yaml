@@ -9,10 +9,10 @@ gait: {period: 0.6, swing: 0.42, swing_per_speed: 0.08, swing_max: 0.62, lean: 0
 commands: {vx: [-0.7, 2.8], vy: [-0.6, 0.6], wz: [-1.0, 1.0], kinds: [0.06, 0.52, 0.06, 0.06, 0.3], start: 0.45,
            resample: [3, 8], fast: 0.75, rough_speed: 0.9}
 randomise: {friction: [0.45, 1.3], mass: [-3.0, 3.0], com: 0.025, gains: [0.85, 1.12], damping: [0.0, 0.2],
-            armature: [0.8, 1.25], delay: [0.0, 0.004], refinement: [-0.4, 2.0], encoder_bias: 0.005, backlash: [0.0, 0.02], coupling: [-0.12, 0.12],
+            armature: [0.8, 1.25], delay: [0.0, 0.004], refinement: [-0.4, 2.0], encoder_bias: 0.005,
             start_pose: 0.05, push_every: [4, 8],
             push: [0.3, 0.3, 0, 0.2, 0.2, 0.2]}
-noise: {base_ang_vel: 0.1, projected_gravity: 0.015, joint_pos_rel: 0.01, joint_vel_rel: 1.0, last_joint: 6.0}
+noise: {base_ang_vel: 0.1, projected_gravity: 0.015, joint_pos_rel: 0.01, joint_vel_rel: 2.0}
 rewards:
   track_velocity: 1.0
   track_velocity_wide: 2.0

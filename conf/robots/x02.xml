@@ -8,6 +8,7 @@
       <geom type="box" size="0.115 0.039 0.005" pos="0.02 0 -0.087" condim="3" priority="1" friction="1" rgba="0.1 0.1 0.1 1"/>
     </default>
   </default>
+  <!-- Bit 1 of contype meets the ground. Bits 2 and 4 are the left and the right leg, which meet each other. -->
   <worldbody>
     <body name="pelvis_link" pos="0 0 0.85">
       <freejoint name="root"/>
@@ -26,15 +27,15 @@
           <body name="L_hip_pitch_link" pos="0.0085 -0.001 -0.11">
             <inertial mass="1.664" pos="0.003829 0 -0.185484" fullinertia="0.014437 0.014844 0.0031574 0 -0.00089513 0"/>
             <joint name="L_hip_pitch" range="-0.526 2.4434"/>
-            <geom name="L_thigh" type="capsule" size="0.06" fromto="0 0 -0.03 0 0 -0.32"/>
+            <geom name="L_thigh" contype="3" conaffinity="4" type="capsule" size="0.06" fromto="0 0 -0.03 0 0 -0.32"/>
             <body name="L_knee_pitch_link" pos="0 0 -0.35">
               <inertial mass="1.125" pos="0.001403 0 -0.15876" fullinertia="0.0098589 0.0099986 0.0010238 0 0.00035856 0"/>
               <joint name="L_knee_pitch" range="-2.3561 0"/>
-              <geom name="L_shank" type="capsule" size="0.047" fromto="0 0 -0.013 0 0 -0.322"/>
+              <geom name="L_shank" contype="3" conaffinity="4" type="capsule" size="0.047" fromto="0 0 -0.013 0 0 -0.322"/>
               <body name="L_ankle_pitch_link" pos="0 0 -0.35">
                 <inertial mass="0.556154" pos="0.039399 -0.000237 -0.078414" fullinertia="0.00055 0.00215 0.0026 0 -8.98e-06 0"/>
                 <joint name="L_ankle_pitch" range="-1.2217 1.2217"/>
-                <geom name="L_foot" class="foot"/>
+                <geom name="L_foot" contype="3" conaffinity="4" class="foot"/>
                 <geom name="L_heel" type="capsule" size="0.018" fromto="0 0 0 0 0 -0.066" contype="0"/>
                 <site name="l_foot" pos="0 0 -0.087"/>
               </body>
@@ -52,15 +53,15 @@
           <body name="R_hip_pitch_link" pos="0.0085 -0.001 -0.11">
             <inertial mass="1.664" pos="0.003829 0 -0.185484" fullinertia="0.014437 0.014844 0.0031574 0 -0.00089513 0"/>
             <joint name="R_hip_pitch" range="-0.526 2.4434"/>
-            <geom name="R_thigh" type="capsule" size="0.06" fromto="0 0 -0.03 0 0 -0.32"/>
+            <geom name="R_thigh" contype="5" conaffinity="2" type="capsule" size="0.06" fromto="0 0 -0.03 0 0 -0.32"/>
             <body name="R_knee_pitch_link" pos="0 0 -0.35">
               <inertial mass="1.125" pos="0.001403 0 -0.15876" fullinertia="0.0098589 0.0099986 0.0010238 0 0.00035856 0"/>
               <joint name="R_knee_pitch" range="-2.3561 0"/>
-              <geom name="R_shank" type="capsule" size="0.047" fromto="0 0 -0.013 0 0 -0.322"/>
+              <geom name="R_shank" contype="5" conaffinity="2" type="capsule" size="0.047" fromto="0 0 -0.013 0 0 -0.322"/>
               <body name="R_ankle_pitch_link" pos="0 0 -0.35">
                 <inertial mass="0.556161" pos="0.0394 0.000237 -0.078414" fullinertia="0.00055 0.00215 0.0026 0 -8.98e-06 0"/>
                 <joint name="R_ankle_pitch" range="-1.2217 1.2217"/>
-                <geom name="R_foot" class="foot"/>
+                <geom name="R_foot" contype="5" conaffinity="2" class="foot"/>
                 <geom name="R_heel" type="capsule" size="0.018" fromto="0 0 0 0 0 -0.066" contype="0"/>
                 <site name="r_foot" pos="0 0 -0.087"/>
               </body>

@@ -20,4 +20,4 @@ feet:
 terrain: rough
 rs: x02-rs
 plant: tendon
-protocols: [tracking, running, stairs, slope]
+protocols: [tracking, running, no_cruise, shove, stairs, stairs_15cm, obstacle, slope]

@@ -11,10 +11,14 @@ from sinew.conf.tools import Export
 from sinew.launchers.folder import conclude, new_folder
 from sinew.launchers.policies import find_policy, locate
 from sinew.tasks.policies.bundle import PolicyBundle
+from sinew.tasks.policies.runner import Runner
 
 
 def export(settings: Export) -> None:
-    policy = find_policy(settings.run, load_robot(settings.robot) if settings.robot else None)
+    robot = load_robot(settings.robot) if settings.robot else None
+    policy = find_policy(settings.run, robot)
+    if robot and (policy / DEPLOY).is_file():
+        Runner(policy, robot)  # refuses a robot that the policy cannot drive
     folder = new_folder(settings.out, "export")
     shutil.copytree(policy, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     source, config = locate(settings.run)

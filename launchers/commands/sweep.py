@@ -1,7 +1,6 @@
 """`sinew sweep`: seeds and settings on Ray Tune, as nested MLflow runs, ending in a table of means and deviations."""
 
 import os
-from itertools import product
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
@@ -11,7 +10,7 @@ from sinew.conf.files import write_yaml
 from sinew.conf.runs import CONFIG, find_run, tracking_uri
 from sinew.conf.settings import parse
 from sinew.conf.sweep import Sweep
-from sinew.conf.training import count_gpus
+from sinew.conf.training import Training, count_gpus
 from sinew.launchers.cli import COMMANDS
 from sinew.launchers.folder import conclude, locked, new_folder
 from sinew.launchers.reports.table import summarise, write_table
@@ -21,8 +20,7 @@ SHARED = "shared.yaml"  # the keys that config= gave for every run
 
 
 def sweep(settings: Sweep) -> None:
-    axes = settings.axes
-    points = [[f"{key}={value}" for key, value in zip(axes, values, strict=True)] for values in product(*axes.values())]
+    axes, points = settings.axes, settings.points
     gpus = 0 if settings.resume and not count_gpus() else _check_points(settings, points)
     folder = find_run(settings.resume) if settings.resume else new_folder(settings.out, "sweep")
     config = settings.to_config() | {"command": "sweep", "of": settings.command, "out": None, "resume": None}
@@ -40,10 +38,9 @@ def sweep(settings: Sweep) -> None:
         from sinew.launchers.trials import run_trials  # Ray takes seconds, which a bad point should not wait for
 
         summaries = run_trials(commands, folder, environment, parallel, {"cpu": threads, "gpu": gpus})
-        varied = [index for index, (key, values) in enumerate(axes.items()) if len(values) > 1 and key != "seed"]
         groups: dict[str, list[dict]] = {}
         for index, summary in summaries.items():
-            groups.setdefault(" ".join(points[index][axis] for axis in varied) or "all", []).append(summary)
+            groups.setdefault(settings.label(points[index]), []).append(summary)
         table = {label: summarise(group) for label, group in groups.items()}
         write_table(table, folder)
         failed = [f"run{index}.log" for index in range(len(points)) if index not in summaries]
@@ -60,9 +57,14 @@ def sweep(settings: Sweep) -> None:
 
 def _check_points(settings: Sweep, points: list[list[str]]) -> int:
     """Refuse a bad point before any runs, and give the most GPUs that one needs. Seeds do not differ in that."""
-    schema = resolve_name(f"sinew.conf.{COMMANDS[settings.command].schema}")
     others = dict.fromkeys(tuple(word for word in point if not word.startswith("seed=")) for point in points)
     distinct = [*others, *([*points[0], f"seed={seed}"] for seed in settings.grid.get("seed", []))]
+    return max(settings_of(settings, point).gpus or 0 for point in distinct)
+
+
+def settings_of(settings: Sweep, point: list[str]) -> Training:
+    """What one run of the sweep will train with."""
+    schema = resolve_name(f"sinew.conf.{COMMANDS[settings.command].schema}")
     with TemporaryDirectory() as scratch:
         write_yaml(Path(scratch, SHARED), settings.shared)
-        return max(parse(schema, [f"config={Path(scratch, SHARED)}", *point]).gpus or 0 for point in distinct)
+        return parse(schema, [f"config={Path(scratch, SHARED)}", *point])

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from mlflow import MlflowException
 from mlflow.entities import Dataset, DatasetInput, Metric, Param
 
@@ -125,7 +125,8 @@ def _points(values: Mapping[str, float], step: float, seconds: float) -> list[Me
 def send_unsent(uri: str, own: Path) -> None:
     """End the runs that earlier commands could not, while this store was out of reach."""
     for path in UNSENT.glob("*.json"):
-        with suppress(Timeout, FileNotFoundError), FileLock(path.with_suffix(".lock"), timeout=0):
+        # Another command may be sending it. If it fails, it waits for the next, and is no fault of this run.
+        with suppress(Exception), FileLock(path.with_suffix(".lock"), timeout=0):
             opening, ending = json.loads(path.read_text())
             if not Path(opening["folder"]).is_dir():
                 path.unlink()

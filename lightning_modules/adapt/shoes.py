@@ -98,13 +98,14 @@ class Shoes(Adaptation):
         log_iteration(self, {"shoes/cost": cost, "shoes/spread": self.spread, "shoes/trials": float(len(self.trials))})
 
     def _measure(self, walk: TensorDict, motion: torch.Tensor) -> list[torch.Tensor]:
-        """The model's inputs, outputs and their weights, for each leg that was long enough or ended in a fall."""
+        """The model's inputs, outputs and their weights, for each leg that was long enough or ended badly."""
         settle, shortest = round(self.settings.settle / self.period), round(SHORTEST / self.period)
         trials = []
         for leg in torch.arange(len(motion)).split(walk["leg"].unique_consecutive(return_counts=True)[1].tolist()):
-            fell = bool(walk["fell"][leg[-1]])
-            if fell or len(leg) >= settle + shortest:
-                rows = leg if fell else leg[settle:]
+            fell, is_long = bool(walk["fell"][leg[-1]]), len(leg) >= settle + shortest
+            if (fell or is_long or walk["wobbled"][leg[-1]]) and walk["command"][leg].any():
+                is_measured = is_long and not fell
+                rows = leg[settle:] if is_measured else leg
                 command, modulation = walk["command"][rows].mean(0), walk["modulation"][rows].mean(0)
                 lag = motion[max(0, int(leg[0]) - shortest // 2) : leg[0] + 1].mean(0) - command
                 error = motion[rows].mean(0) - command
@@ -112,7 +113,7 @@ class Shoes(Adaptation):
                 # small wobbles say as much as the few falls.
                 tilt = walk["tilt"][leg[len(leg) // 4] : leg[-1] + 1 + settle * (not fell)].amax(0, True)
                 tilt = SAFE_TILT * (tilt.clamp(SAFE_TILT / 2, TOPPLING) / SAFE_TILT).log()
-                weights = torch.tensor([1e-2 if fell else len(rows) * self.period] * 3 + [1.0])
+                weights = torch.tensor([len(rows) * self.period if is_measured else 1e-2] * 3 + [1.0])
                 trials.append(torch.cat([command, modulation, lag, error, tilt, weights]))
         return trials
 

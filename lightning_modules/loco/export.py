@@ -15,6 +15,7 @@ from sinew.conf.loco import EXPLICIT
 from sinew.conf.robot import Robot
 from sinew.conf.runs import ONNX
 from sinew.conf.terms import is_onboard
+from sinew.lightning_modules.loco.reflex import Reflex
 from sinew.lightning_modules.networks import Normaliser
 from sinew.tasks.policies.bundle import PolicyBundle
 from sinew.tasks.policies.graph import trace
@@ -29,11 +30,12 @@ if TYPE_CHECKING:
 class Deployed(nn.Module):
     """The whole policy, from a runner's raw history to its actions and the encoder's estimates."""
 
-    def __init__(self, module: "Loco") -> None:
+    def __init__(self, module: "Loco", robot: Robot) -> None:
         super().__init__()
         self.actor, self.cruise, self.normaliser = module.actor, module.cruise, module.normalisers["policy"]
         self.trim = module.trim
         self.layout = layout = module.layout
+        self.reflex = Reflex(layout, module.task, robot) if module.task.has_reflex(robot) else None
         self.action_clip = module.task.control.action_clip
         self.taps = torch.tensor(layout.gather())
         self.offset, self.spread = module.explicit_units()
@@ -43,7 +45,8 @@ class Deployed(nn.Module):
         self.outputs += ["latent"] * bool(self.actor.encoder)
 
     def forward(self, obs: Tensor) -> tuple[Tensor, ...]:
-        frames = obs.index_select(1, self.taps)
+        tapped = obs.index_select(1, self.taps)
+        frames = self.reflex.with_clock(tapped) if self.reflex else tapped
         flip = self.layout.flip(frames) if self.layout.mirrored else None
 
         def turn(mirror: nn.Module, values: Tensor) -> Tensor:
@@ -52,7 +55,8 @@ class Deployed(nn.Module):
         given = self.normaliser(turn(self.frames_mirror, self.trim(frames) if self.trim else frames))
         frames = self.cruise(given, frames) if self.cruise else given
         code = self.actor.encoder(frames) if self.actor.encoder else None
-        outputs = [turn(self.action_mirror, self.actor(frames, code)).clamp(-self.action_clip, self.action_clip)]
+        actions = turn(self.action_mirror, self.actor(frames, code)).clamp(-self.action_clip, self.action_clip)
+        outputs = [self.reflex(tapped, actions) if self.reflex else actions]
         if code is not None and self.actor.explicit:
             estimate = turn(self.explicit_mirror, code[:, : self.actor.explicit] * self.spread + self.offset)
             outputs += [estimate[:, part] for part in self.actor.estimates]
@@ -62,7 +66,7 @@ class Deployed(nn.Module):
 
 
 def write_policy(module: "Loco", robot: Robot, folder: Path) -> None:
-    settings, layout, graph = module.task, module.layout, Deployed(module)
+    settings, layout, graph = module.task, module.layout, Deployed(module, robot)
     model = trace(graph, {"obs": layout.frame * layout.history}, *graph.outputs)
     if not all(map(is_onboard, layout.inputs)):  # then a simulation measures them with the code of training
         for key, reference in settings.references().items():

@@ -9,7 +9,7 @@ import numpy as np
 from sinew.conf.robot import Robot
 from sinew.tasks.evaluation import field
 from sinew.tasks.evaluation.courses import COURSES, Course
-from sinew.tasks.evaluation.trial import Command, Trace, Trial, time_to_cross
+from sinew.tasks.evaluation.trial import Command, Shove, Trace, Trial, time_to_cross
 
 TRIALS = 5
 COMMANDS: list[Command] = [
@@ -29,6 +29,9 @@ SMOOTHNESS_SPEED = 1.5
 RUN_UP, TIMED = 3.0, 20.0  # s
 CROSSINGS = 10
 CROSSING_SPEED = 0.6
+SHOVES = (0.5, 1.0)  # m/s
+SIDES = {"behind": 0.0, "right": np.pi / 2, "front": np.pi, "left": -np.pi / 2}  # where a shove comes from, and goes
+RECOVERY = 4.0  # s
 OFF_THE_FLOOR = (*COURSES, "field")  # the protocols of rough terrain
 
 type Metrics = dict[str, float]
@@ -102,13 +105,26 @@ def at_speed(traces: Sequence[Trace], speed: float) -> list[Trace]:
     return [trace for trace in traces if trace.trial.commands[0][0] == speed]
 
 
-def running(traces: Sequence[Trace], robot: Robot) -> Metrics:
+def runs(cruise: bool) -> list[Trial]:
+    run = partial(Trial, seconds=RUN_UP + TIMED, steer=True, cruise=cruise)
+    return [run([(speed, 0, 0)], seed=seed) for speed in SPEEDS for seed in range(TRIALS)]
+
+
+def distances(traces: Sequence[Trace]) -> Metrics:
     metrics: Metrics = {}
     for speed in SPEEDS:
         metrics[f"distance/{speed}"] = distance = _mean(map(_distance, at_speed(traces, speed)))
         metrics[f"distance_error/{speed}"] = abs(distance - speed * TIMED)
-    metrics["running/falls"] = sum(trace.fell for trace in traces)
-    metrics |= at_limits(traces, "running/limits/")
+    metrics["speed_error"] = _mean(metrics[f"distance_error/{speed}"] / TIMED for speed in SPEEDS)
+    return metrics | {"running/falls": sum(trace.fell for trace in traces)}
+
+
+def without_cruise(traces: Sequence[Trace], robot: Robot) -> Metrics:
+    return {f"no_cruise/{key}": value for key, value in distances(traces).items()}
+
+
+def running(traces: Sequence[Trace], robot: Robot) -> Metrics:
+    metrics = distances(traces) | at_limits(traces, "running/limits/")
 
     timed = _windows(at_speed(traces, SMOOTHNESS_SPEED), lambda trace: trace.after(RUN_UP))
     groups = np.array(robot.column("group"))
@@ -144,6 +160,21 @@ def crossings(course: Course, count: int = CROSSINGS) -> list[Trial]:
     return [Trial([(CROSSING_SPEED, 0, 0)], seconds, seed, steer=True, course=course) for seed in range(count)]
 
 
+def shoves() -> list[Trial]:
+    return [
+        Trial([(0, 0, 0)], SETTLE + RECOVERY, seed, shove=Shove(SETTLE, speed, toward), name=f"{speed}/{side}")
+        for speed in SHOVES
+        for side, toward in SIDES.items()
+        for seed in range(TRIALS)
+    ]
+
+
+def shoved(traces: Sequence[Trace], robot: Robot) -> Metrics:
+    """The share that stay on their feet: from each side, and from the worst."""
+    sides = {f"shove/{name}": _mean(not one.fell for one in each) for name, each in field.by_name(traces).items()}
+    return {f"shove/{speed}": min(sides[f"shove/{speed}/{side}"] for side in SIDES) for speed in SHOVES} | sides
+
+
 def _distance(trace: Trace) -> float:
     """Along the heading, from the end of the run-up to the end of the trial."""
     timed = trace["qpos"][trace.after(RUN_UP), 0]
@@ -164,11 +195,10 @@ PROTOCOLS = {
     "tracking": Protocol(
         [Trial([command], SETTLE + HOLD, seed) for command in COMMANDS for seed in range(TRIALS)], tracking
     ),
-    "running": Protocol(
-        [Trial([(speed, 0, 0)], RUN_UP + TIMED, seed, steer=True) for speed in SPEEDS for seed in range(TRIALS)],
-        running,
-    ),
+    "running": Protocol(runs(cruise=True), running),
+    "no_cruise": Protocol(runs(cruise=False), without_cruise),
     **{name: Protocol(crossings(course), partial(crossing, name)) for name, course in COURSES.items()},
+    "shove": Protocol(shoves(), shoved),
     "field": Protocol([], field.metrics, field.trials),
 }
 

@@ -32,7 +32,8 @@ type Command = Sequence[float]  # vx, vy in m/s and yaw rate in rad/s, base fram
 @dataclass(frozen=True)
 class Shove:
     at: float  # s
-    speed: float  # m/s, added to the base's velocity toward its left
+    speed: float  # m/s, added to the base's velocity
+    toward: float = math.pi / 2  # rad from its heading; by default its left
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Trial:
     edits: Sequence[Edit] = ()  # of the plant, for this trial alone
     shove: Shove | None = None
     may_touch: bool = False  # the base may bump the ground on the way, so long as it ends clear of it
+    cruise: bool = True  # leave the export's cruise control on, if it has one
     name: str = ""  # where a protocol has several kinds of trial
 
 
@@ -92,7 +94,7 @@ class Subject:
             runner.task_code()
 
     def start(self, trial: Trial) -> tuple[Runner, Plant]:
-        runner = Runner(self.policy, self.robot)
+        runner = Runner(self.policy, self.robot, trial.cruise)
         edits = [*([trial.course] if trial.course else []), *self.edits, *trial.edits]
         plant = make_plant(self.robot, runner, edits=edits, plant=self.plant, seed=trial.seed, rs=self.rs)
         plant.set_gains(runner.kp, runner.kd)
@@ -137,8 +139,8 @@ def _stages(runner: Runner, plant: Plant, trial: Trial) -> Generator[None, None,
     record = Record(plant)
     for step in range(steps):
         if trial.shove and step == round(trial.shove.at / runner.period):
-            yaw = roll_pitch_yaw(data.qpos[3:7])[2]
-            data.qvel[:2] += trial.shove.speed * np.array([-math.sin(yaw), math.cos(yaw)])
+            angle = roll_pitch_yaw(data.qpos[3:7])[2] + trial.shove.toward
+            data.qvel[:2] += trial.shove.speed * np.array([math.cos(angle), math.sin(angle)])
         reading = plant.read()
         command = np.array(trial.commands[step * len(trial.commands) // steps], float)
         if trial.steer and command.any():

@@ -10,10 +10,11 @@ from isaaclab.utils.configclass import configclass
 from isaaclab.utils.math import sample_uniform, wrap_to_pi
 from torch import Tensor
 
-from sinew.conf.loco import Commands, Gait
+from sinew.conf.loco import REFLEX_CYCLES, Commands, Gait
 from sinew.tasks.capture.stages import if_any
 from sinew.tasks.mdp.env import EnvIds
 from sinew.tasks.policies.runner import STANDING
+from sinew.tasks.velocity.stride import first_steps
 
 if TYPE_CHECKING:
     from sinew.tasks.velocity.env import VelocityEnv
@@ -24,6 +25,7 @@ SMOOTHING = 0.2  # s, over which the velocity error is averaged, so that the swa
 CRUISING = 0.4  # s, the same for the speed that cruise control follows; any quicker and its loop rings
 BATCH = 10  # steps; time-outs, pushes and new commands wait for one in this many: one robot costs as much as many
 OFF_BALANCE = 0.2  # m/s, from which a standing robot counts as catching itself; at twice this, fully
+NERVES = (0.4, 1.1)  # factors on the speed that starts the reflex, since an export can only estimate it
 WAIT = 0.7  # s, of a stand at the start of an episode
 FAST = 0.4  # share of the top speed, above which a forward speed counts as fast
 # Off flat ground:
@@ -50,6 +52,9 @@ class VelocityCommand(CommandTerm):
         self.leads = self.velocity.new_tensor([foot.phase for foot in feet])
         self.goal, self.steered = zeros(), zeros().bool()  # rad, the heading to steer to, and whether to
         self.clock_start = zeros()  # cycles
+        self.steps_until = zeros()  # the cycle at which the stepping reflex stops
+        self.first_steps = first_steps(env.cfg.robot)
+        self.startled_at = cfg.reflex * sample_uniform(*NERVES, self.num_envs, self.device)  # m/s
         self.given_at = zeros().long()  # the step at which each command was drawn
 
         # `follow` keeps these up to date.
@@ -84,6 +89,7 @@ class VelocityCommand(CommandTerm):
         for distance in (self.asked, self.covered):
             distance.masked_fill_(mask, 0)
         torch.where(mask, torch.rand_like(self.clock_start), self.clock_start, out=self.clock_start)
+        self.steps_until.masked_fill_(mask, 0)
         self._resample_command(mask)
         if self.cfg.ranges.wait:
             waits = mask & (torch.rand_like(self.speed) < self.cfg.ranges.wait)
@@ -109,6 +115,8 @@ class VelocityCommand(CommandTerm):
         self.asked.add_(self.speed, alpha=dt)
         torch.div((actual[:, :2] * self.velocity[:, :2]).sum(1), self.speed.clamp(min=1e-6), out=self.along)
         self.covered.add_(self.along, alpha=dt)
+        if self.cfg.reflex:
+            self._step_if_shoved()
         self.moving.copy_(self._is_moving())
         drift = torch.maximum(self.error[:, :2].norm(dim=1), self.mean_error[:, :2].norm(dim=1))
         torch.mul((drift / OFF_BALANCE - 1).clamp(0, 1), 1 - self.moving, out=self.off_balance)
@@ -121,8 +129,22 @@ class VelocityCommand(CommandTerm):
     def _cycle(self) -> Tensor:
         return self.clock_start.add(self._env.episode_length_buf, alpha=self._env.step_dt / self.cfg.gait.period)
 
-    def _is_moving(self) -> Tensor:
+    def _is_told_to_move(self) -> Tensor:
         return self.velocity.norm(dim=1) >= STANDING
+
+    def _is_moving(self) -> Tensor:
+        told = self._is_told_to_move()
+        return told | (self._cycle() < self.steps_until) if self.cfg.reflex else told
+
+    def _step_if_shoved(self) -> None:
+        """The clock of lightning_modules/loco/reflex.py: it runs on after a walk, and starts after a shove."""
+        is_shoved = ~self._is_moving() & (self.mean_error[:, :2].norm(dim=1) > self.startled_at)
+        to_left, to_right = self.first_steps
+        start = to_right + (to_left - to_right) * (self.mean_error[:, 1] < 0)
+        self.clock_start += is_shoved * ((start - self._cycle()) % 1)
+        # Less a little, so that rounding does not add a cycle to one that has just begun.
+        end = (self._cycle() - 0.01).ceil() + REFLEX_CYCLES
+        torch.where(is_shoved | self._is_told_to_move(), end, self.steps_until, out=self.steps_until)
 
     def _resample_command(self, mask: Tensor) -> None:
         """Draw for every environment, and keep the draws where `mask` is set."""
@@ -143,7 +165,7 @@ class VelocityCommand(CommandTerm):
         if not ranges.heading:
             velocity[:, 1:] *= (ranges.running / velocity[:, :1].abs()).clamp(max=1.0) ** 2
         if ranges.reverse:
-            reverses = (draw() < ranges.reverse) & self._is_moving() & ~self.steered
+            reverses = (draw() < ranges.reverse) & self._is_told_to_move() & ~self.steered
             velocity = torch.where(reverses[:, None], (-self.velocity).clamp(low, high), velocity)
         goal, steered = draw(-math.pi, math.pi), used.any(1) & ranges.heading
         if self._env.terrain:
@@ -180,3 +202,4 @@ class VelocityCommandCfg(CommandTermCfg):
     class_type: type = VelocityCommand
     ranges: Commands = Commands()
     gait: Gait = Gait()
+    reflex: float = 0.0  # m/s at which a standing robot steps; 0 never does

@@ -27,7 +27,6 @@ CLEARANCE = 0.02  # share of the robot's height that it starts above the ground,
 CLEARANCE_PER_RAD = 0.3  # and more for each rad that its joints may be off their home
 SLIPPERY = 1 / 3  # of the range of frictions, at its low end
 SOFTEST_SHOVE = 0.4  # share of the hardest
-SHOVE_ASKEW = 0.6  # rad, the standard deviation of a shove's direction from straight sideways, where a robot is weakest
 
 
 def randomise_friction(env: "VelocityEnv", env_ids: EnvIds, limits: list[float], slippery: float = 0.0) -> None:
@@ -115,23 +114,28 @@ class Push(ManagerTermBase):
 
 
 class Shove(ManagerTermBase):
-    """Knock robots on flat ground off their balance. `size` in m/s and `every` in s are for standing, and walking."""
+    """Knock robots on flat ground off their balance. `size` in m/s and `every` in s are for standing, and walking.
+
+    A shove comes from the side, where a quadruped is weakest, with a standard deviation of `askew` rad.
+    """
 
     _env: "VelocityEnv"
 
     def reset(self, env_ids: EnvIds = None) -> None:
         """Shoves come at random, so there is no timer to restart."""
 
-    def __call__(self, env: "VelocityEnv", env_ids: EnvIds, size: list[float], every: list[float]) -> None:
+    def __call__(
+        self, env: "VelocityEnv", env_ids: EnvIds, size: list[float], every: list[float], askew: float
+    ) -> None:
         due = env.step_count % BATCH == 0
-        if_any(due, partial(self._shove, due, size, every))
+        if_any(due, partial(self._shove, due, size, every, askew))
 
-    def _shove(self, due: Tensor, size: list[float], every: list[float]) -> None:
+    def _shove(self, due: Tensor, size: list[float], every: list[float], askew: float) -> None:
         env, walking = self._env, self._env.command.moving
         chance, strength, side = torch.rand(3, self.num_envs, device=self.device)
         hit = due & ~env.lanes.rough & (chance * (every[0] + walking * (every[1] - every[0])) < BATCH * env.step_dt)
         hardest = env.ramp * (size[0] + walking * (size[1] - size[0]))
         speed = hit * hardest * (SOFTEST_SHOVE + (1 - SOFTEST_SHOVE) * strength)
-        angle = env.state.heading + math.pi * (side.round() - 0.5) + SHOVE_ASKEW * torch.randn_like(side)
+        angle = env.state.heading + math.pi * (side.round() - 0.5) + askew * torch.randn_like(side)
         velocity = env.scene["robot"].data.root_com_vel_w.torch
         velocity[:, :2] += speed[:, None] * torch.stack([angle.cos(), angle.sin()], dim=1)

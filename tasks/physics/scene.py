@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from importlib.metadata import version
+from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -78,6 +79,8 @@ def scene_cfg(
         keep_geoms(spec, [])
     # Newton would turn self-collision on, whatever the MJCF says.
     itself = any(one.contype & other.conaffinity for one in spec.geoms for other in spec.geoms)
+    if itself:
+        _exclude_by_masks(spec)
     scene = InteractiveSceneCfg(num_envs=envs, env_spacing=0.0)
     scene.robot = ArticulationCfg(
         prim_path="{ENV_REGEX_NS}/Robot",
@@ -157,6 +160,16 @@ def open_env(env_class: Any, cfg: Any) -> Iterator[Any]:
         yield start_env(env_class, cfg)
     finally:
         close_env()
+
+
+def _exclude_by_masks(spec: mujoco.MjSpec) -> None:
+    """USD has no contype or conaffinity, so name the pairs of bodies that those keep apart."""
+    named = {frozenset((pair.bodyname1, pair.bodyname2)) for pair in spec.excludes}
+    solid = [body for body in spec.bodies if body.name and any(geom.contype for geom in body.geoms)]
+    for one, other in combinations(solid, 2):
+        meet = any(a.contype & b.conaffinity or b.contype & a.conaffinity for a in one.geoms for b in other.geoms)
+        if not meet and frozenset((one.name, other.name)) not in named:
+            spec.add_exclude(bodyname1=one.name, bodyname2=other.name)
 
 
 def _by_joint(robot: Robot, key: str) -> dict[str, float]:

@@ -44,29 +44,35 @@ class Description:
 
     def deploy(self, robot: Robot) -> dict[str, Any]:
         motors = [robot.slots.index(name) for name in own_joints(self.joints, robot)]
-        gains = dict(zip(motors, zip(self.kp, self.kd, strict=True), strict=True))
-        gains |= {robot.slots.index(name): (held.kp, held.kd) for name, held in robot.held.items()}
-        # The runner gives motor i entry i, so a slot with no motor needs one too.
-        stiffness, damping = zip(*(gains.get(slot, (0.0, 0.0)) for slot in range(max(gains) + 1)), strict=True)
+        kp, kd = (dict(zip(motors, gains, strict=True)) for gains in (self.kp, self.kd))
         ranges = {axis: list(limits) for axis, limits in zip(AXES, self.ranges, strict=True)}
         offset = list(self.offset or self.default)
         action = {"clip": self.clip, "joint_names": [".*"], "scale": list(self.scale), "offset": offset}
-        deploy = {
+        return {
             "joint_ids_map": motors,
             "step_dt": self.period,
-            "stiffness": list(stiffness),
-            "damping": list(damping),
+            **by_motor(kp, kd, robot),
             "default_joint_pos": list(self.default),
             "commands": {"base_velocity": {"ranges": ranges | {"heading": None}}},
             "actions": {"JointPositionAction": action | {"joint_ids": None}},
             "observations": self.observations,
         }
-        angles = {robot.slots.index(name): held.angle for name, held in robot.held.items()}
-        return deploy | ({HELD: angles} if angles else {})
+
+
+def by_motor(kp: Mapping[int, Any], kd: Mapping[int, Any], robot: Robot) -> dict[str, Any]:
+    """The keys that give each motor its gains, and have those that `robot` holds stay still."""
+    held = {robot.slots.index(name): joint for name, joint in robot.held.items()}
+    gains = {slot: (kp[slot], kd[slot]) for slot in kp} | {slot: (joint.kp, joint.kd) for slot, joint in held.items()}
+    # The runner gives motor i entry i, so a slot with no motor needs one too.
+    stiffness, damping = zip(*(gains.get(slot, (0.0, 0.0)) for slot in range(max(gains) + 1)), strict=True)
+    angles = {HELD: {slot: joint.angle for slot, joint in held.items()}} if held else {}
+    return {"stiffness": list(stiffness), "damping": list(damping), **angles}
 
 
 def own_joints(names: Sequence[str], robot: Robot) -> list[str]:
     """The robot's names for a policy's joints, which must be those that it drives."""
+    if sorted(names) == sorted(robot.names):
+        return list(names)
     own = {label(name): name for name in robot.names}
     for name in names:
         if label(name) in map(label, robot.held):

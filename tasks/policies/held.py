@@ -34,6 +34,8 @@ def widened(deploy: Mapping[str, Any]) -> dict[str, Any]:
 def narrowed(deploy: Mapping[str, Any]) -> dict[str, Any]:
     """The inverse of `widened`."""
     narrow = deepcopy(dict(deploy))
+    if LISTED not in narrow:
+        return narrow
     driven, action = len(narrow["joint_ids_map"]) - narrow.pop(LISTED), narrow["actions"]["JointPositionAction"]
     held = dict(zip(narrow["joint_ids_map"][driven:], action["offset"][driven:], strict=True))
     lists = [

@@ -15,11 +15,12 @@ from sinew.conf.runs import CONFIG, find_run
 from sinew.conf.user_code import CODE
 from sinew.tasks.policies import draft, isaac_lab, mjlab, rl_sar
 from sinew.tasks.policies.bundle import PolicyBundle
-from sinew.tasks.policies.deploy import spread, unknown_keys
+from sinew.tasks.policies.deploy import by_motor, spread, unknown_keys
 from sinew.tasks.policies.files import Files, find_files
 from sinew.tasks.policies.graph import open_session
 from sinew.tasks.policies.held import LISTED, narrowed
 from sinew.tasks.policies.network import Network, clipped, input_width, load_network
+from sinew.tasks.policies.observations import motor_gains
 from sinew.tasks.policies.runner import Controller
 
 TOLERANCE = 1e-4  # of an action, relative to the largest; float32 rounding stays well under it
@@ -32,11 +33,12 @@ def import_policy(name: str, robot: Robot) -> tuple[PolicyBundle, float]:
     if not files.network.is_file():
         raise UserError(f"The policy's network, {files.network}, does not exist.")
     config = rl_sar.read_config(files.root / CONFIG)
-    with _faults_of(files.root / CONFIG if config else files.deploy or files.root):
+    description = files.root / CONFIG if config else files.deploy or files.root
+    with _faults_of(description):
         deploy = rl_sar.describe(config, robot).deploy(robot) if config else _read_deploy(files, robot)
     if unknown_keys(deploy):
         draft.ask(deploy, files.network, files.agent, robot)
-    with _faults_of(files.root / CONFIG if config else files.deploy or files.root):
+    with _faults_of(description):
         controller = Controller(deploy, robot)
         stack = rl_sar.Stack(config) if config else None
     width = len(stack.index) if stack else controller.width
@@ -66,6 +68,8 @@ def _read_deploy(files: Files, robot: Robot) -> dict[str, Any]:
     if files.deploy:
         deploy = _with_whole_lists(dict(isaac_lab.read_params(files.deploy)))
         mjlab.check_agrees(deploy, metadata)
+        if robot.held and LISTED not in deploy:  # it is scored with those joints still, so its export holds them
+            deploy |= by_motor(*motor_gains(deploy), robot)
     elif mjlab.is_described(metadata):
         deploy = mjlab.describe(metadata, env, robot, input_width(files.network) or 0).deploy(robot)
     elif "robot" in env.get("scene", {}):
@@ -73,7 +77,7 @@ def _read_deploy(files: Files, robot: Robot) -> dict[str, Any]:
     else:
         deploy = draft.guess(robot, input_width(files.network), output).deploy(robot)
     isaac_lab.mark_running_clock(deploy, env)
-    return narrowed(deploy) if LISTED in deploy else deploy
+    return narrowed(deploy)
 
 
 def _with_whole_lists(deploy: dict[str, Any]) -> dict[str, Any]:

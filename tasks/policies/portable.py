@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from sinew.tasks.policies.held import HELD, LISTED, narrowed, read_values, widened
+from sinew.tasks.policies.held import HELD, narrowed, read_values, widened
 from sinew.tasks.policies.observations import ALWAYS_RUNS, COMMAND_TERMS, Observations
 from sinew.tasks.policies.runner import STANDING
 
@@ -15,7 +15,7 @@ GATE, HOLD = "stand/", "held/"  # start the name of every node and constant: of 
 
 
 def portable(model: ModelProto, deploy: dict[str, Any]) -> tuple[ModelProto, dict[str, Any]]:
-    model, deploy = as_trained(model), narrowed(deploy) if LISTED in deploy else deploy
+    model, deploy = as_trained(model), narrowed(deploy)
     graph = model.graph
     ends = {graph.input[0].name: INPUT, graph.output[0].name: OUTPUT}
     names = {INPUT: f"inner/{INPUT}", OUTPUT: f"inner/{OUTPUT}"} | ends

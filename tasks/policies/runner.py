@@ -13,7 +13,7 @@ from sinew.conf.files import read_yaml
 from sinew.conf.robot import Robot
 from sinew.conf.runs import DEPLOY, ONNX
 from sinew.conf.user_code import CODE
-from sinew.tasks.policies.held import LISTED, narrowed, read_values
+from sinew.tasks.policies.held import narrowed, read_values
 from sinew.tasks.policies.observations import ALWAYS_RUNS, CONSTANT, Observations, Term, joint_subset, motor_gains
 from sinew.tasks.robots.driven import DrivenRobot, Reading
 from sinew.tasks.robots.plant import into_base, roll_pitch_yaw
@@ -21,6 +21,7 @@ from sinew.tasks.robots.plant import into_base, roll_pitch_yaw
 TASK = "task.yaml"  # in a policy's code/: the settings that it was trained with
 CLOCK_HEAD_START = 2  # steps: the runner's clock ticks once at reset and once before the first call
 STANDING = 0.1  # a command whose norm is under this stops the gait clock's signal
+CRUISE = "/cruise/"  # starts the names of the nodes of cruise control
 DOWN = np.array([0.0, 0.0, -1.0])
 
 
@@ -133,14 +134,15 @@ class Controller(Observations):
 class Runner(Controller):
     """A controller with its ONNX graph."""
 
-    def __init__(self, folder: Path, robot: Robot) -> None:
+    def __init__(self, folder: Path, robot: Robot, cruise: bool = True) -> None:
+        """Without `cruise`, the graph's cruise control is bypassed."""
         try:
             deploy = read_yaml(folder / DEPLOY)
-            super().__init__(narrowed(deploy) if LISTED in deploy else deploy, robot, folder / CODE)
+            super().__init__(narrowed(deploy), robot, folder / CODE)
         except KeyError as error:
             raise UserError(f"{folder / DEPLOY} lacks the key {error}.") from None
         try:
-            self.session = _session(folder / ONNX, (folder / ONNX).read_bytes())
+            self.session = _session(folder / ONNX, (folder / ONNX).read_bytes(), cruise)
         except Exception as error:  # its errors share no narrower base
             raise UserError(f"Cannot load {folder / ONNX}: {error}") from None
         self.input = self.session.get_inputs()[0].name
@@ -176,8 +178,19 @@ def _check_motors(motors: list[int], robot: Robot) -> None:
 
 
 @lru_cache(maxsize=4)
-def _session(path: Path, content: bytes) -> onnxruntime.InferenceSession:
+def _session(path: Path, content: bytes, cruise: bool) -> onnxruntime.InferenceSession:
     """Shared by the runners of one graph, for as long as its file has that `content`."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path if cruise else _without_cruise(path), options, ["CPUExecutionProvider"])
+
+
+def _without_cruise(path: Path) -> bytes:
+    """The last node of cruise control adds its correction to the frames. It passes them on instead."""
+    import onnx  # running a graph as it is should not wait for this
+
+    model = onnx.load(path)
+    if nodes := [node for node in model.graph.node if node.name.startswith(CRUISE)]:
+        nodes[-1].op_type = "Identity"
+        del nodes[-1].input[1:]
+    return model.SerializeToString()

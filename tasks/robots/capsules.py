@@ -21,10 +21,12 @@ class Capsule:
     body: str
     ends: list[float]  # two points, in m in the body's frame
     radius: float
+    contype: int = 1  # these two are its link's
+    conaffinity: int = 0
 
     def __call__(self, spec: mujoco.MjSpec) -> None:
         shape = {"type": mujoco.mjtGeom.mjGEOM_CAPSULE, "fromto": self.ends, "size": [self.radius, 0, 0]}
-        contact = {"contype": 1, "conaffinity": 0, "condim": 3, "priority": 1}  # with the ground, at its own friction
+        contact = {"contype": self.contype, "conaffinity": self.conaffinity, "condim": 3, "priority": 1}
         spec.body(self.body).add_geom(name=f"{self.body}_capsule", **shape, **contact)
 
 
@@ -33,6 +35,7 @@ def limb_capsules(robot: Robot) -> list[Capsule]:
     feet = [model.geom(name).id for foot in robot.feet for name in foot.geoms]
     solid = np.setdiff1d(np.flatnonzero(model.geom_contype | model.geom_conaffinity), feet)
     links = model.body_weldid[model.geom_bodyid[solid]]
+    types = model.geom_contype | 1  # every capsule meets the ground
     capsules = []
     for link in np.unique(links):
         body = data.body(link)
@@ -44,7 +47,8 @@ def limb_capsules(robot: Robot) -> list[Capsule]:
             if low[2] < lowest:
                 low = high + (low - high) * (high[2] - lowest) / (high[2] - low[2])
             local = (np.array([low, high]) - body.xpos) @ body.xmat.reshape(3, 3)
-            capsules.append(Capsule(body.name, local.round(4).ravel().tolist(), round(radius, 4)))
+            masks = (np.bitwise_or.reduce(bits[solid[links == link]]) for bits in (types, model.geom_conaffinity))
+            capsules.append(Capsule(body.name, local.round(4).ravel().tolist(), round(radius, 4), *map(int, masks)))
     return capsules
 
 

@@ -10,6 +10,7 @@ from sinew.tasks.robots.model import Edit, at_home
 
 SHAPES = {"box": mujoco.mjtGeom.mjGEOM_BOX, "ellipsoid": mujoco.mjtGeom.mjGEOM_ELLIPSOID}
 LONGEST = 1.0  # m; anything longer was drawn in other units
+SHOES = 1 << 15  # the bit of contype and conaffinity by which shoes meet one another
 COLOUR = (0.85, 0.25, 0.2, 1.0)
 
 
@@ -36,7 +37,8 @@ def shoe_edit(name: str, robot: Robot) -> Edit:
             bare = spec.geom(foot.geoms[0])
             for index, part in enumerate(shoe.parts):
                 geom = body.add_geom(name=f"{body.name}_{index}", mass=masses[index], rgba=COLOUR, condim=3, priority=1)
-                geom.contype, geom.conaffinity, geom.solimp = bare.contype, bare.conaffinity, bare.solimp
+                geom.contype, geom.conaffinity = bare.contype | SHOES, bare.conaffinity | SHOES
+                geom.solimp = bare.solimp
                 geom.friction[0] = shoe.friction
                 geom.pos = np.add(part.position, (0, 0, sizes[index, 2] / 2))
                 if part.shape == "mesh":

@@ -1,4 +1,7 @@
-"""A simulated tendon-driven robot, which stands in for an X02. No learner reads these parameters."""
+"""Two simulated robots with elastic drives, which stand in for an X02. No learner reads these parameters.
+
+`tendon` scores policies. `belt` is the one to tune a recipe on: its drives stretch too, and are otherwise unlike.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,10 +39,17 @@ class Motor:
     tendon: Tendon | None = None
 
 
-MOTORS = {
-    "hip": Motor(0.14, 1.2, 1.1, 0.018),
-    "knee": Motor(0.07, 0.8, 1.2, 0.018, Tendon(600, 2.5e5, 1.0, 0.008)),
-    "ankle": Motor(0.1, 0.35, 0.4, 0.020, Tendon(300, 1.2e5, 0.4, 0.012, coupling=0.16)),
+DRIVES = {
+    "tendon": {
+        "hip": Motor(0.14, 1.2, 1.1, 0.018),
+        "knee": Motor(0.07, 0.8, 1.2, 0.018, Tendon(600, 2.5e5, 1.0, 0.008)),
+        "ankle": Motor(0.1, 0.35, 0.4, 0.020, Tendon(300, 1.2e5, 0.4, 0.012, coupling=0.16)),
+    },
+    "belt": {
+        "hip": Motor(0.1, 0.9, 0.8, 0.015, Tendon(1500, 0, 2.0, 0)),
+        "knee": Motor(0.12, 1.1, 0.9, 0.015, Tendon(700, 0, 1.0, 0)),
+        "ankle": Motor(0.06, 0.25, 0.6, 0.015, Tendon(250, 0, 0.3, 0)),
+    },
 }
 DRIFT = 0.15  # share by which friction and slack wander
 DRIFT_PERIOD = 47.0  # s
@@ -51,16 +61,19 @@ GYRO_NOISE = 0.01  # rad / s
 class TendonPlant(Plant):
     """Each PD loop closes on its motor, and the sensors read the joint at the far end of the tendon."""
 
-    def __init__(self, robot: Robot, edits: Sequence[Edit] = (), *, seed: int = 0, **options: Any) -> None:
+    def __init__(
+        self, robot: Robot, edits: Sequence[Edit] = (), *, kind: str = "tendon", seed: int = 0, **options: Any
+    ) -> None:
         """`seed` sets the sensors' noise and the phase of the drift; `options` are those of `Plant`."""
-        if unknown := set(robot.column("group")) - set(MOTORS):
+        self.drives = DRIVES[kind]
+        if unknown := set(robot.column("group")) - set(self.drives):
             raise UserError(
-                f"The tendon plant has drives for the joint groups {', '.join(MOTORS)}, "
+                f"The {kind} plant has drives for the joint groups {', '.join(self.drives)}, "
                 f"and {robot.name} has {', '.join(sorted(unknown))}. Use plant=nominal."
             )
         self.random = np.random.default_rng(seed)
         self.phase = self.random.uniform(0, 2 * np.pi)
-        super().__init__(robot, [partial(_add_drives, robot), *edits], **options)
+        super().__init__(robot, [partial(_add_drives, robot, self.drives), *edits], **options)
         self.friction = self.model.dof_frictionloss.copy()
         self.rest = self.model.tendon_lengthspring.mean(1, keepdims=True)
         self.slack = self.model.tendon_lengthspring - self.rest
@@ -69,7 +82,7 @@ class TendonPlant(Plant):
         super().reset(position, yaw, pose)
         model, data = self.model, self.data
         for name in self.robot.names:
-            if MOTORS[self.robot.joints[name].group].tendon:
+            if self.drives[self.robot.joints[name].group].tendon:
                 tendon = model.tendon(name).id
                 data.joint(f"{name}_motor").qpos += model.tendon_lengthspring[tendon].mean() - data.ten_length[tendon]
         mujoco.mj_forward(model, data)
@@ -91,9 +104,9 @@ class TendonPlant(Plant):
         )
 
 
-def _add_drives(robot: Robot, spec: mujoco.MjSpec) -> None:
+def _add_drives(robot: Robot, drives: dict[str, Motor], spec: mujoco.MjSpec) -> None:
     for name, entry in robot.joints.items():
-        drive, joint, actuator = MOTORS[entry.group], spec.joint(name), spec.actuator(name)
+        drive, joint, actuator = drives[entry.group], spec.joint(name), spec.actuator(name)
         motor = _add_tendon(robot, spec, joint, drive.tendon) if drive.tendon else joint
         motor.armature = drive.inertia
         motor.damping[0] = drive.damping

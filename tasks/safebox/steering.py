@@ -11,8 +11,13 @@ LOOK_AHEAD = 0.6  # s
 REVERSAL = 0.5  # s that a robot is given to turn back
 STOPPING = 0.5  # s at its present velocity, and
 GUARD = 0.15  # m more, that a robot needs to stop in
+BOLTING = 0.6  # s that are looked ahead, for a robot that should be stopping
 WARY, FORGETTING = 0.3, 60.0  # m that the box shrinks by after such a stop, and s over which it grows back
+# A robot that tracks badly is slow to stop. It is taken to coast for this long, and longer for each m/s of its error.
+COASTING, COASTING_PER_ERROR = 0.25, 1.2  # s, and s / (m/s)
+FIRST_ERROR, TRUSTING = 0.5, 15.0  # m/s that is assumed at the start, and s over which the error is averaged
 SMOOTHING = 0.2  # s; takes the sway of the gait out of the measured velocity
+STEADYING = 0.4  # s of standing after a wobble
 RETURN_SPEED = 0.5  # m/s
 DRIFT_GAIN = 1.5  # m/s of command for each m/s of velocity error, on the way back from the edge
 STEERING = 1.0  # rad/s for each rad off the heading
@@ -27,34 +32,63 @@ class SafeBox:
         self.limits = command_limits(box, ranges)
         self.half = np.array([box.half_length, box.half_width])
         self.leg, self.wariness = 0, 0.0
+        self.error = FIRST_ERROR
         self.reset()
 
     def reset(self) -> None:
         self.velocity = np.zeros(2)  # world frame
         self.waypoint, self.speed, self.heading = np.zeros(2), 0.0, 0.0
         self.time, self.last = math.inf, np.zeros(3)
-        self.returning = False
+        self.returning, self.steadying = False, 0.0  # the second is in s that are left
+
+    def halt(self) -> None:
+        """Command a stand until the next reset."""
+        self.steadying = math.inf
+
+    def steady(self, tilt: float) -> bool:
+        """Have a robot that wobbles stand for a moment, as a person would. Gives whether that starts now."""
+        if tilt < self.box.wobble:
+            return False
+        starts, self.steadying = self.steadying <= 0, max(self.steadying, STEADYING)
+        self.leg += starts
+        return starts
+
+    @property
+    def coasting(self) -> float:
+        return COASTING + COASTING_PER_ERROR * self.error
 
     def outside(self, position: np.ndarray) -> bool:
         return bool((abs(position[:2]) > self.half).any())
 
     def lost(self, position: np.ndarray, drift: float = 0.0) -> bool:
-        """Told to come back, the robot is still on its way out, and has just room to stop. The box then shrinks."""
-        beyond = abs(position[:2] + STOPPING * self.velocity) > self.half - drift - GUARD - self.wariness
+        """The robot is on its way out, and has just room to stop. The box then shrinks."""
+        edge = self.half - drift - GUARD
+        beyond = abs(position[:2] + self.coasting * self.velocity) > edge
+        if self.returning and self.time > REVERSAL:  # it has had time to turn back
+            beyond |= abs(position[:2] + STOPPING * self.velocity) > edge - self.wariness
         outward = self.velocity * np.sign(position[:2]) > 0.05
-        if lost := self.returning and self.time > REVERSAL and bool((beyond & outward).any()):
+        if lost := bool((beyond & outward).any()):
             self.wariness = WARY
         return lost
+
+    def bolting(self, position: np.ndarray, drift: float = 0.0) -> bool:
+        """Whether a robot that has been told to stand will cross the edge all the same."""
+        return bool((abs(position[:2] + BOLTING * self.velocity) > self.half - drift - GUARD).any())
 
     def command(self, position: np.ndarray, yaw: float, velocity: np.ndarray, drift: float = 0.0) -> np.ndarray:
         """vx, vy and yaw rate. `velocity` is in the base's frame, and `drift` bounds the error of `position`."""
         position = position[:2]
         to_world = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
         self.velocity += (to_world @ velocity[:2] - self.velocity) * min(1.0, self.period / SMOOTHING)
+        self.error += (math.dist(to_world @ self.last[:2], self.velocity) - self.error) * self.period / TRUSTING
         self.time += self.period
         self.wariness *= 1 - self.period / FORGETTING
+        if self.steadying > 0:
+            self.steadying -= self.period
+            self.time, self.last, self.returning = math.inf, np.zeros(3), False
+            return self.last
         room = np.maximum(self.half - drift - self.wariness - self.box.margin, 0.1)
-        overrun = (abs(position + LOOK_AHEAD * self.velocity) - room).max()
+        overrun = (abs(position + max(LOOK_AHEAD, self.coasting) * self.velocity) - room).max()
         if overrun > self.box.margin / 3 and not self.returning:
             self._start(np.zeros(2), RETURN_SPEED, math.atan2(-position[1], -position[0]), returning=True)
         if self.returning:

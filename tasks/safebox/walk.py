@@ -14,6 +14,7 @@ from sinew.tasks.robots.plant import roll_pitch_yaw, tilt
 from sinew.tasks.safebox.steering import SafeBox
 
 BRAKING = 1.0  # s of zero command before the robot is handled
+OBEYING = 0.25  # share of that time in which it should have slowed down
 
 type Row = dict[str, Any]
 type Behaviour = Callable[[np.ndarray, int, bool], tuple[np.ndarray, Row]]
@@ -28,10 +29,11 @@ class Walk:
         self.box = SafeBox(box, controller.period, controller.limits, random)
         self.braking_steps = round(BRAKING / controller.period)
         self.remaining = 0.0  # steps before the robot has to be put back
-        self.strayed = self.outside = False
+        self.strayed = self.outside = self.held = False
 
     def brake(self) -> None:
         self.remaining = min(self.remaining, self.braking_steps)
+        self.box.halt()
 
     def step(self, behaviour: Behaviour) -> Row:
         """One control step. `velocity` is from before it; `next_velocity`, `gyro`, `tilt` and `position` from after."""
@@ -39,11 +41,15 @@ class Walk:
             self._stand()
         braking = self.remaining < math.inf
         leg = -self.box.leg if braking else self.box.leg
-        action, choice = behaviour(self.obs, leg, not (braking or self.box.returning))
+        action, choice = behaviour(self.obs, leg, not (self.box.returning or self.box.steadying > 0))
         if not np.isfinite(action).all():
             raise UserError("The policy's action is not finite, so it was not sent to the robot.")
         row = {"obs": self.obs, "command": self.command, "velocity": self.velocity, "leg": leg, **choice}
-        self.robot.step(self.controller.target(action), self.controller.period)
+        target = self.controller.target(action)
+        # In shoes, some policies run off when they are told to stand. Their legs are then held still.
+        is_overdue = self.strayed and self.remaining <= (1 - OBEYING) * self.braking_steps
+        self.held |= is_overdue and self.box.bolting(self.position, self.robot.drift)
+        self.robot.step(self.controller.home if self.held else target, self.controller.period)
         reading = self._observe()
         fell, left = self.robot.fallen, not self.outside and self.box.outside(self.position)
         self.outside |= left
@@ -59,6 +65,7 @@ class Walk:
             "tilt": tilt(reading.quat),
             "position": self.position[:2],
             "fell": fell,
+            "wobbled": self.wobbled,
             "left": left,
             "stopped": stopped,
             "ended": not self.remaining,
@@ -67,7 +74,8 @@ class Walk:
     def _stand(self) -> None:
         if self.strayed and not self.robot.fallen:
             self.robot.recentre()
-        self.remaining, self.strayed, self.outside = math.inf, False, False
+        self.remaining = math.inf
+        self.strayed = self.outside = self.held = False
         self.robot.reset(pose=self.controller.home)
         self.robot.set_gains(self.controller.kp, self.controller.kd)
         self.controller.reset()
@@ -76,10 +84,7 @@ class Walk:
 
     def _observe(self) -> Reading:
         reading, self.position, self.velocity = self.robot.read(), self.robot.position, self.robot.velocity
-        self.command = np.zeros(3)
-        if self.remaining == math.inf:
-            self.command = self.box.command(
-                self.position, roll_pitch_yaw(reading.quat)[2], self.velocity, self.robot.drift
-            )
+        self.wobbled, yaw = self.box.steady(tilt(reading.quat)), roll_pitch_yaw(reading.quat)[2]
+        self.command = self.box.command(self.position, yaw, self.velocity, self.robot.drift)
         self.obs = self.controller.observe(reading, self.command)
         return reading

@@ -79,7 +79,10 @@ class VelocityEnvCfg(MaskedEnvCfg):
         self.actions = terms_cfg(joint_pos=motors)
         self.commands = terms_cfg(
             base_velocity=VelocityCommandCfg(
-                resampling_time_range=tuple(settings.commands.resample), ranges=settings.commands, gait=settings.gait
+                resampling_time_range=tuple(settings.commands.resample),
+                ranges=settings.commands,
+                gait=settings.gait,
+                reflex=settings.control.reflex * settings.has_reflex(robot),
             )
         )
         self.observations = terms_cfg(
@@ -183,7 +186,7 @@ def _events(settings: TrainLoco, robot: Robot) -> TermsCfg:
     centre = {"com_range": dict.fromkeys("xyz", (-ranges.com, ranges.com))}
     friction = {"limits": ranges.friction, "slippery": ranges.slippery}
     start = {"spread": ranges.start_pose, "anywhere": ranges.anywhere}
-    shove = {"size": ranges.shove, "every": ranges.shove_every}
+    shove = {"size": ranges.shove, "every": ranges.shove_every, "askew": ranges.shove_askew}
     return terms_cfg(
         friction=EventTermCfg(func=events.randomise_friction, mode="startup", params=friction),
         base_mass=EventTermCfg(func=mdp.randomize_rigid_body_mass, mode="startup", params={"asset_cfg": base, **mass}),

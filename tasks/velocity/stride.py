@@ -29,6 +29,7 @@ class Leg(NamedTuple):
 
     point: np.ndarray  # m, of the foot from the base
     inverse: np.ndarray  # (joints, 6): from a shift and a turn of the foot to angles
+    jacobian: np.ndarray  # (3, joints): from the joints' velocities to the foot's
     bearing: np.ndarray  # N m, at each joint, that carry the foot's share of the weight
 
 
@@ -41,14 +42,14 @@ def stride_features(command: Tensor, clock: Tensor) -> Tensor:
 
 def stride_weights(robot: Robot, settings: TrainLoco) -> tuple[Tensor, Tensor]:
     """From the features to actions, shape (joints, FEATURES), and the actions that bear the robot's weight."""
-    gait, legs = settings.gait, _legs(robot, settings)
+    gait, legs = settings.gait, _legs(robot, _carried(settings))
     shape, random = settings.stride, np.random.default_rng(0)
     cycle, command = random.uniform(size=2000), random.uniform(-1, 1, (2000, 3))
     kp, kd = settings.gains(robot)
     lag = np.mean(np.divide(kd, kp)) + settings.period(robot) / 2  # s, by which a joint trails its target
     delay = shape.delay + settings.randomise.delay[0]
     angles = np.zeros((len(cycle), len(robot.joints)))
-    for foot, (point, inverse, bearing) in zip(robot.feet, legs, strict=True):
+    for foot, (point, inverse, _, bearing) in zip(robot.feet, legs, strict=True):
         # A leg's swing trails its target by more than its lift does, since the stance has the trunk to move.
         since_lift = cycle + delay / gait.period + foot.phase - 0.75 + gait.swing / 2
         along, up = ((since_lift + lead * lag / gait.period) % 1 for lead in (shape.lead, shape.lift_lead))
@@ -75,7 +76,7 @@ def catch_step(robot: Robot, settings: TrainLoco) -> dict[str, list[float]]:
     `stand` is its actions at rest. `left` and `right` add to them for each m/s over the first of `speeds`, up to the
     second. Swinging the trailing legs out rolls the trunk against the fall, so it works even 80 ms late.
     """
-    legs, fall = _legs(robot, settings), math.sqrt(robot.height / GRAVITY)  # s
+    legs, fall = _legs(robot, _carried(settings)), math.sqrt(robot.height / GRAVITY)  # s
     angles = {"stand": _stand(robot, settings, legs)}
     for name, side in (("left", 1), ("right", -1)):
         angles[name] = np.zeros(len(robot.joints))
@@ -86,11 +87,22 @@ def catch_step(robot: Robot, settings: TrainLoco) -> dict[str, list[float]]:
     return actions | {"speeds": [share * GRAVITY * fall for share in CATCH_SPEEDS]}
 
 
-def _legs(robot: Robot, settings: TrainLoco) -> list[Leg]:
+def leg_odometry(robot: Robot) -> np.ndarray:
+    """From the gyro and the joints' velocities to vx and vy, of a robot that stands on all its feet: (2, 3 + joints)."""
+    each = [np.c_[np.cross(np.eye(3), leg.point).T, leg.jacobian] for leg in _legs(robot)]
+    return -np.mean(each, axis=0)[:2]
+
+
+def first_steps(robot: Robot) -> list[float]:
+    """Where in its cycle a robot starts that is shoved to its left, or its right: by lifting the foot that trails."""
+    sides = [leg.point[1] for leg in _legs(robot)]
+    return [(0.5 - robot.feet[index].phase) % 1 for index in (np.argmin(sides), np.argmax(sides))]
+
+
+def _legs(robot: Robot, carried: float = 0.0) -> list[Leg]:
     model, data = at_home(robot)
     dofs, legs = [model.joint(name).dofadr[0] for name in robot.names], []
-    mass = model.body_mass.sum() + settings.stride.load + max(0.0, settings.randomise.mass[0])
-    load = GRAVITY * mass / len(robot.feet)  # N a foot
+    load = GRAVITY * (model.body_mass.sum() + carried) / len(robot.feet)  # N a foot
     for foot in robot.feet:
         body = data.body(foot.body)
         point = body.xpos + body.xmat.reshape(3, 3) @ foot.point
@@ -98,8 +110,13 @@ def _legs(robot: Robot, settings: TrainLoco) -> list[Leg]:
         mujoco.mj_jac(model, data, jacobian[:3], jacobian[3:], point, body.id)
         jacobian = jacobian[:, dofs]
         jacobian[3:] *= LEVEL * (np.linalg.matrix_rank(jacobian) > 3)
-        legs.append(Leg(point, np.linalg.pinv(jacobian, rcond=0.03), -load * jacobian[2]))
+        legs.append(Leg(point, np.linalg.pinv(jacobian, rcond=0.03), jacobian[:3], -load * jacobian[2]))
     return legs
+
+
+def _carried(settings: TrainLoco) -> float:
+    """Kilograms that every robot has beyond its model."""
+    return settings.stride.load + max(0.0, settings.randomise.mass[0])
 
 
 def _stand(robot: Robot, settings: TrainLoco, legs: list[Leg]) -> np.ndarray:

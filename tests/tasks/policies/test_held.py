@@ -15,6 +15,7 @@ from sinew.conf.runs import DEPLOY, ONNX
 from sinew.conf.settings import parse
 from sinew.launchers.cli import run
 from sinew.lightning_modules.loco.module import Loco
+from sinew.tasks.policies.deploy import own_joints
 from sinew.tasks.policies.graph import open_session
 from sinew.tasks.policies.importer import import_policy
 from sinew.tasks.policies.observations import motor_gains
@@ -92,3 +93,31 @@ def test_gains_that_leave_out_the_empty_slots_are_read_in_the_motors_order():
 def test_an_export_allows_only_the_speeds_that_training_reached(go2):
     export("half", go2, reached=0.5)
     assert Runner(Path("half"), go2).limits.T.tolist() == [[-0.65, 0.65], [-0.65, 0.65], [-1.1, 1.1]]
+
+
+def test_a_sideways_range_is_not_cut_to_the_forward_one():
+    commands = parse(TrainLoco, ["robot=go2", "commands.vx=[-0.2,0.3]", "commands.vy=[-0.8,0.8]"]).commands
+    assert commands.ranges(1.0)[:2] == [[-0.2, 0.3], [-0.8, 0.8]]
+    assert commands.ranges(0.5)[:2] == [[-0.2, 0.3], [-0.4, 0.4]]
+
+
+def test_somebody_elses_policy_is_exported_holding_the_joints_that_it_was_scored_with(armed):
+    export("theirs", replace(armed, held={}, motors=[name if name in armed.joints else None for name in armed.motors]))
+    import_policy("theirs", armed)[0].write(Path("ours"))
+    deploy = read_yaml("ours" / DEPLOY)
+    offsets = dict(zip(deploy["joint_ids_map"], deploy["actions"]["JointPositionAction"]["offset"], strict=True))
+    assert (offsets[3], deploy["stiffness"][3], offsets[14], deploy["stiffness"][14]) == (-0.3, 50, 0.9, 40)
+    obs = np.random.default_rng(0).normal(size=423).astype(np.float32)
+    assert (Runner(Path("theirs"), armed).act(obs) == Runner(Path("ours"), armed).act(obs)).all()
+
+
+def test_joints_whose_names_differ_only_by_case_keep_their_own_motors(go2):
+    names = ["knee", "Knee", "knee_joint", *go2.names[3:]]
+    robot = replace(go2, joints=dict(zip(names, go2.joints.values(), strict=True)), motors=[])
+    assert own_joints(names, robot) == names
+
+
+def test_export_refuses_a_robot_that_the_run_cannot_drive():
+    with pytest.raises(UserError, match="drives 12 motors, and x02 has 10"):
+        run("export", ["run=go2", "robot=x02", "out=never"])
+    assert not Path("never").exists()
