@@ -9,7 +9,7 @@ from sinew.conf.runs import names_a_run
 from sinew.conf.settings import Settings, bounded, choice
 
 COURSES = ("stairs", "stairs_10cm", "stairs_15cm", "obstacle", "slope", "soft_slope")
-PROTOCOLS = ("tracking", "running", *COURSES, "field")
+PROTOCOLS = ("tracking", "running", "no_cruise", "shove", *COURSES, "field")
 CONDITIONS = ("payload", "delay", "friction", "rs")  # the keys that change the plant
 
 

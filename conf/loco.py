@@ -21,7 +21,8 @@ JOINT_INPUTS = ("joint_pos_rel", "joint_vel_rel", "last_action")
 EXPLICIT = ("base_lin_vel", "terrain_heights")  # what the encoder's explicit head estimates
 REFLEX_INPUTS = ("base_ang_vel", "joint_vel_rel", "gait_phase", "last_action")
 REFLEX_CYCLES = 2  # of the gait: the fewest that the stepping reflex walks for
-LONGEST_CYCLE = 170  # control steps in one of them, so that the reflex can count three
+REFLEX_REST = 0.25  # cycles that it then waits, for the last foot to settle
+LONGEST_CYCLE = 150  # control steps in a cycle, beyond which the reflex cannot count
 TASK_GPU_ENVS = 4096
 WIDEST, DEEPEST = 4096, 16  # a network's layers
 LONGEST_HISTORY = 500  # frames
@@ -327,8 +328,8 @@ class TrainLoco(Training):
         body = "biped" if len(robot.feet) <= 2 else "quadruped"
         preset = read_yaml(CONF / "presets" / f"{body}{'-paper' * (self.preset == 'paper')}.yaml")
         rough, walk, tuned_on = preset.pop("rough", {}), preset.pop("walk", {}), load_robot(preset.pop("tuned_on"))
-        is_rough = (self.terrain or robot.terrain) == "rough"
-        if over := rough if is_rough else {} if robot.is_tuned_like(tuned_on) else walk:
+        flat = {} if robot.is_tuned_like(tuned_on) else walk
+        if over := rough if (self.terrain or robot.terrain) == "rough" else flat:
             preset = cast(dict[str, Any], OmegaConf.to_container(OmegaConf.merge(*map(self.expand, (preset, over)))))
         if not robot.is_tuned_like(tuned_on):
             _rescale(preset, robot.height / tuned_on.height)
@@ -471,6 +472,7 @@ def _retime(preset: dict[str, Any], period: float) -> None:
     if tuned := preset["control"].pop("period", None):
         network, pace = preset["network"], tuned / period
         preset["ppo"]["gamma"] = round(preset["ppo"]["gamma"] ** (1 / pace), 4)
-        preset["shaping"] |= {key: round(preset["shaping"][key] * pace) for key in ("ramp", "late_at")}
+        counted = {"ramp", "late_at"} & set(preset["shaping"])
+        preset["shaping"] |= {key: round(preset["shaping"][key] * pace) for key in counted}
         network["taps"] = sorted({round(tap * pace) for tap in network["taps"]})
         network["history"] = network["taps"][-1] + 1

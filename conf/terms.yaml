@@ -31,6 +31,7 @@ rewards:
   posture: {func: sinew.tasks.mdp.rewards:posture}
   splay: {func: sinew.tasks.mdp.rewards:splay}
   stand_still: {func: sinew.tasks.mdp.rewards:stand_still}
+  stepping: {func: sinew.tasks.mdp.rewards:stepping}
   joint_limits: {func: sinew.tasks.mdp.rewards:joint_limits}
   joint_acceleration: {func: sinew.tasks.mdp.rewards:joint_acceleration}
   power: {func: sinew.tasks.mdp.rewards:power}

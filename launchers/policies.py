@@ -38,7 +38,7 @@ def find_policy(run: str, robot: Robot | None = None) -> Path:
     if not config and robot:
         from sinew.tasks.policies.importer import import_policy  # our own runs should not wait for ONNX
 
-        import_policy(run, robot)[0].write(imported := _temporary())
+        import_policy(run, robot).write(imported := _temporary())
         return imported
     if config.get("command") in ("train-loco", "adapt") and (checkpoint := unfinished_checkpoint(run)):
         export_checkpoint(checkpoint, exported := _temporary())

@@ -33,7 +33,7 @@ from sinew.tasks.safebox.walk import Walk
 def adapt(settings: Adapt) -> None:
     robot, name = _inputs(settings)
     shoe_edit(settings.shoe, robot)
-    policy, _ = import_policy(name, robot)
+    policy = import_policy(name, robot)
     check_source(settings, robot, policy.controller(robot))
     weights = initial_weights(settings)
     if settings.method_class:  # refuses a policy or weights that the method cannot use
@@ -61,7 +61,7 @@ def adapt(settings: Adapt) -> None:
 @contextmanager
 def build(settings: Adapt, worker: Worker) -> Iterator[tuple[Adaptation, Walks]]:
     robot = run_robot(worker.folder)
-    policy, _ = import_policy(str(worker.folder / FROZEN), robot)
+    policy = import_policy(str(worker.folder / FROZEN), robot)
     learner, controller = method_class(settings)(settings, policy, robot), policy.controller(robot)  # type: ignore[call-arg]
     with ExitStack() as stack:
         edits, act, log = [shoe_edit(settings.shoe, robot)], None, None

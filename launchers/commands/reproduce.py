@@ -64,7 +64,7 @@ def sweep_keys(settings: Reproduce, part: Part, out: Path) -> list[str]:
 
 
 def _write_robot(part: Part, out: Path) -> Path:
-    """An X02 with the part's plant, and the RS model that this reproduction has fitted. Gives a config that names it."""
+    """Gives a config that names an X02 with the part's plant, and with this reproduction's own RS model."""
     inputs = out.parent / "inputs" / out.name
     rs = str(run_folder(out.parent / part.rs, 0)) if part.rs else None
     save_robot(replace(load_robot("x02"), plant=part.plant, rs=rs), inputs / OWN_ROBOT.parent)

@@ -44,12 +44,12 @@ CURVES = {
 }
 
 
-def results(metrics: Mapping[str, Any]) -> list[tuple[str, Figure, float]]:
-    """Those of RESULTS that a summary has, each with its key. Where it compares several runs, those of each."""
+def results(metrics: Mapping[str, Any]) -> list[tuple[Figure, float]]:
+    """Those of RESULTS that a summary has. Where it compares several runs, those of each."""
     numbers = {key: value for key, value in metrics.items() if isinstance(value, int | float)}
-    found = [(key, figure, numbers[key]) for key, figure in RESULTS.items() if key in numbers]
+    found = [(figure, numbers[key]) for key, figure in RESULTS.items() if key in numbers]
     return found or [
-        (key, figure._replace(name=f"{figure.name} ({key.removesuffix(f'/{own}')})"), value)
+        (figure._replace(name=f"{figure.name} ({key.removesuffix(f'/{own}')})"), value)
         for own, figure in RESULTS.items()
         for key, value in numbers.items()
         if key.endswith(f"/{own}") and not key.endswith(f"running/{own}")
@@ -60,7 +60,7 @@ def headline(metrics: Mapping[str, Any]) -> str:
     """The first result in a few characters, or nothing. Of several runs, it is their range."""
     if not (found := results(metrics)):
         return ""
-    first = found[0][1]
-    values = [value for _, figure, value in found if figure.meaning == first.meaning]
+    first = found[0][0]
+    values = [value for figure, value in found if figure.meaning == first.meaning]
     ends = dict.fromkeys(f"{value:.{3 if value >= 1 else 2}g}" for value in (min(values), max(values)))
     return f"{' to '.join(ends)} {first.unit}".strip()

@@ -37,7 +37,7 @@ MEDIA = {
 
 def write_report(folder: Path, title: str, introduction: str, metrics: Mapping[str, Any]) -> None:
     """The result, then whichever video and plots the run has drawn, then every figure."""
-    rows = [[figure.name, f"{value:.3g} {figure.unit}", figure.meaning] for _, figure, value in results(metrics)]
+    rows = [[figure.name, f"{value:.3g} {figure.unit}", figure.meaning] for figure, value in results(metrics)]
     parts = [table(["Result", "", ""], rows)] if rows else []
     for name, (heading, explanation) in MEDIA.items():
         if (file := folder / PAGE.with_name(name)).is_file():

@@ -39,9 +39,9 @@ def write_tables(papers: Papers, folder: Path, budget: float) -> str:
                 _draw_bars(table, rows, report / table.plot)
                 text.append(f"![{table.title}]({PAGE.parent / table.plot})")
                 html.append(page.embedded(report / table.plot, table.title))
-    settings = {setting: folders for part in COMPARED for setting, folders in runs[part].items()}
-    if settings:
-        compare.draw_curves({setting: read_rows(folders[0]) for setting, folders in settings.items()}, report)
+    curves = {setting: read_rows(folders[0]) for part in COMPARED for setting, folders in runs[part].items()}
+    if any(curves.values()):
+        compare.draw_curves(curves, report)
         title = "RSR's Figures 6 to 9: training, with each method's first seed"
         text += [f"### {title}", f"![{title}]({PAGE.parent / TRAINING})"]
         html += [page.section(title, ""), page.embedded(report / TRAINING, title)]

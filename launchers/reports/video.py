@@ -28,10 +28,10 @@ SUN = (-0.25, 0.4, -1.0)  # the way that its light goes
 NO_GL = "On Debian or Ubuntu, install EGL with: apt-get install libegl1 libgl1 libgl1-mesa-dri"
 
 
-def film(subjects: Mapping[str, Subject], path: Path, trial: Trial = TOUR, height: int = HEIGHT) -> bool:
+def film(subjects: Mapping[str, Subject], path: Path, trial: Trial = TOUR) -> bool:
     """Write an MP4 of subjects side by side, under their captions. False if it cannot be rendered."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return off_screen(_film, subjects, trial, path.resolve(), height)
+    return off_screen(_film, subjects, trial, path.resolve())
 
 
 def off_screen(render: Callable[..., None], *arguments: Any) -> bool:
@@ -76,12 +76,12 @@ def aim(camera: mujoco.MjvCamera, robot: Robot) -> None:
     camera.distance, camera.azimuth, camera.elevation = 0.3 + 2.7 * robot.height, 110, -15
 
 
-def _film(subjects: Mapping[str, Subject], trial: Trial, path: Path, height: int) -> None:
-    size = height * 4 // 3 // 2 * 2, height
+def _film(subjects: Mapping[str, Subject], trial: Trial, path: Path) -> None:
+    size = HEIGHT * 4 // 3, HEIGHT
     films = [_frames(caption, subject, trial, size) for caption, subject in subjects.items()]
     options = ["-preset", "veryfast", "-crf", "24"]
     writer = imageio_ffmpeg.write_frames(
-        path, (size[0] * len(films), height), fps=FRAME_RATE, quality=None, macro_block_size=2, output_params=options
+        path, (size[0] * len(films), HEIGHT), fps=FRAME_RATE, quality=None, macro_block_size=2, output_params=options
     )
     for index, frames in enumerate(zip(*films, strict=False)):
         if index == 0:

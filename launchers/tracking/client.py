@@ -72,8 +72,8 @@ class MlflowRun:
             "uri": uri,
             "params": params,
             "parent": os.environ.get(PARENT),
+            "began": time(),
         }
-        self.opening["began"] = time()
         self.process = _waiting.pop() if _waiting else _start_process()
         self.tried, self.closed = Event(), False  # it has reached the store or failed to; the run has been ended
         self.page: str | None = None  # of the run, in the UI

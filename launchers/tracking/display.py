@@ -19,7 +19,7 @@ def description(folder: str, metrics: Mapping[str, Any], has_report: bool) -> st
     """Markdown."""
     lines = [
         f"- **{_literal(figure.name)}: {value:.3g} {figure.unit}**. {figure.meaning}."
-        for _, figure, value in results(metrics)
+        for figure, value in results(metrics)
     ]
     report = " Under Artifacts, report/index.html has the result on one page." * has_report
     return "\n".join([*lines[:4], "", f"Its folder is {_literal(folder)}.{report}"]).replace(" **.", "**.")
@@ -27,7 +27,7 @@ def description(folder: str, metrics: Mapping[str, Any], has_report: bool) -> st
 
 def shown_results(metrics: Mapping[str, Any]) -> dict[str, float]:
     first = enumerate(results(metrics)[:RESULTS_SHOWN], 1)
-    return {f"{OVERVIEW}{place}. {_spelled(figure)}": value for place, (_, figure, value) in first}
+    return {f"{OVERVIEW}{place}. {_spelled(figure)}": value for place, (figure, value) in first}
 
 
 def shown_curves(row: Mapping[str, float]) -> dict[str, float]:

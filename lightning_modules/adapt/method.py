@@ -43,7 +43,7 @@ class Adaptation(Learner, ABC):
     @classmethod
     def arguments_in_run(cls, folder: Path, checkpoint: Mapping[str, Any]) -> dict[str, Any]:
         robot = run_robot(folder)
-        policy, _ = import_policy(str(folder / FROZEN), robot)
+        policy = import_policy(str(folder / FROZEN), robot)
         return {"settings": build(Adapt, read_yaml(folder / CONFIG)), "policy": policy, "robot": robot}
 
 

@@ -9,7 +9,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from sinew.conf.loco import REFLEX_CYCLES, REFLEX_INPUTS, TrainLoco
+from sinew.conf.loco import REFLEX_CYCLES, REFLEX_INPUTS, REFLEX_REST, TrainLoco
 from sinew.conf.robot import Robot
 from sinew.tasks.velocity.layout import ACTIONS, Layout
 from sinew.tasks.velocity.stride import first_steps, leg_odometry
@@ -27,11 +27,12 @@ class Reflex(nn.Module):
         self.frame, self.clock, self.last = layout.frame, layout.span("gait_phase"), layout.span(ACTIONS)
         self.threshold, period = settings.control.reflex, settings.period(robot)
         cycle = settings.gait.period / period  # steps
-        # The clock's signal at each count. It runs down to the end of a cycle, and stops.
-        angles = -2 * math.pi * torch.arange(COUNTS) / cycle
+        # The clock's signal at each count. It runs down to the end of a cycle, and is then silent while it rests.
+        rest = round(REFLEX_REST * cycle)
+        angles = 2 * math.pi * (rest - torch.arange(COUNTS)) / cycle
         self.signals = torch.stack([angles.sin(), angles.cos()], 1)
-        self.signals[0] = 0
-        self.fewest = round(REFLEX_CYCLES * cycle)
+        self.signals[: rest + 1] = 0
+        self.fewest = rest + round(REFLEX_CYCLES * cycle)
         self.longest = self.signals[self.fewest : self.fewest + math.ceil(cycle)].T
         starts = 2 * math.pi * torch.tensor(first_steps(robot))
         self.starts = torch.stack([starts.sin(), starts.cos()], 1)

@@ -10,7 +10,7 @@ from isaaclab.utils.configclass import configclass
 from isaaclab.utils.math import sample_uniform, wrap_to_pi
 from torch import Tensor
 
-from sinew.conf.loco import REFLEX_CYCLES, Commands, Gait
+from sinew.conf.loco import REFLEX_CYCLES, REFLEX_REST, Commands, Gait
 from sinew.tasks.capture.stages import if_any
 from sinew.tasks.mdp.env import EnvIds
 from sinew.tasks.policies.runner import STANDING
@@ -25,7 +25,7 @@ SMOOTHING = 0.2  # s, over which the velocity error is averaged, so that the swa
 CRUISING = 0.4  # s, the same for the speed that cruise control follows; any quicker and its loop rings
 BATCH = 10  # steps; time-outs, pushes and new commands wait for one in this many: one robot costs as much as many
 OFF_BALANCE = 0.2  # m/s, from which a standing robot counts as catching itself; at twice this, fully
-NERVES = (0.4, 1.1)  # factors on the speed that starts the reflex, since an export can only estimate it
+NERVES = (0.8, 1.3)  # factors on the speed that starts the reflex, since an export can only estimate it
 WAIT = 0.7  # s, of a stand at the start of an episode
 FAST = 0.4  # share of the top speed, above which a forward speed counts as fast
 # Off flat ground:
@@ -62,6 +62,7 @@ class VelocityCommand(CommandTerm):
         self.mean_error = zeros(3)  # the same, low-passed
         self.mean_speed = zeros(1)  # m/s forward, low-passed
         self.speed, self.moving = zeros(), zeros()  # m/s that are asked for; 0 or 1
+        self.catching = zeros()  # 1 while the stepping reflex runs
         self.along = zeros()  # m/s, in the direction that is asked for
         self.off_balance = zeros()  # from 0 to 1: told to stand, and moving all the same
         self.asked, self.covered = zeros(), zeros()  # m that this episode's commands add up to, and m moved along them
@@ -89,7 +90,7 @@ class VelocityCommand(CommandTerm):
         for distance in (self.asked, self.covered):
             distance.masked_fill_(mask, 0)
         torch.where(mask, torch.rand_like(self.clock_start), self.clock_start, out=self.clock_start)
-        self.steps_until.masked_fill_(mask, 0)
+        self.steps_until.masked_fill_(mask, -1)
         self._resample_command(mask)
         if self.cfg.ranges.wait:
             waits = mask & (torch.rand_like(self.speed) < self.cfg.ranges.wait)
@@ -118,6 +119,8 @@ class VelocityCommand(CommandTerm):
         if self.cfg.reflex:
             self._step_if_shoved()
         self.moving.copy_(self._is_moving())
+        if self.cfg.reflex:
+            torch.mul(self.moving, ~self._is_told_to_move(), out=self.catching)
         drift = torch.maximum(self.error[:, :2].norm(dim=1), self.mean_error[:, :2].norm(dim=1))
         torch.mul((drift / OFF_BALANCE - 1).clamp(0, 1), 1 - self.moving, out=self.off_balance)
         share = (gait.swing + gait.swing_per_speed * self.speed).clamp(max=gait.swing_max)[:, None]
@@ -138,9 +141,10 @@ class VelocityCommand(CommandTerm):
 
     def _step_if_shoved(self) -> None:
         """The clock of lightning_modules/loco/reflex.py: it runs on after a walk, and starts after a shove."""
-        is_shoved = ~self._is_moving() & (self.mean_error[:, :2].norm(dim=1) > self.startled_at)
+        has_rested = ~self._is_told_to_move() & (self._cycle() > self.steps_until + REFLEX_REST)
+        is_shoved = has_rested & (self.error[:, :2].norm(dim=1) > self.startled_at)
         to_left, to_right = self.first_steps
-        start = to_right + (to_left - to_right) * (self.mean_error[:, 1] < 0)
+        start = to_right + (to_left - to_right) * (self.error[:, 1] < 0)
         self.clock_start += is_shoved * ((start - self._cycle()) % 1)
         # Less a little, so that rounding does not add a cycle to one that has just begun.
         end = (self._cycle() - 0.01).ceil() + REFLEX_CYCLES

@@ -67,6 +67,7 @@ def foot_lift(env: "VelocityEnv", std: float) -> Tensor:
     lift: Tensor | float = gait.lift
     if env.terrain:  # the robot is blind, so it lifts high wherever it might meet a step: at a walk
         walking = ((command.cfg.ranges.rough_speed + HIGH_STEP_MARGIN - command.speed) / HIGH_STEP_FADE).clamp(0, 1)
+        walking = walking * (1 - command.catching)
         lift = (gait.lift + walking * env.ramp * (gait.lift_rough - gait.lift))[:, None]
     return _arch(env, lift, std)
 
@@ -188,6 +189,11 @@ def splay(env: "VelocityEnv") -> Tensor:
 
 def stand_still(env: "VelocityEnv") -> Tensor:
     return _square(env.state.joint_pos_rel) * (1 - env.command.moving)
+
+
+def stepping(env: "VelocityEnv") -> Tensor:
+    """1 while a robot that is told to stand steps. If that is free, it never learns to balance."""
+    return env.command.catching
 
 
 def joint_limits(env: "VelocityEnv") -> Tensor:

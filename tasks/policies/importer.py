@@ -26,8 +26,8 @@ from sinew.tasks.policies.runner import Controller
 TOLERANCE = 1e-4  # of an action, relative to the largest; float32 rounding stays well under it
 
 
-def import_policy(name: str, robot: Robot) -> tuple[PolicyBundle, float]:
-    """The policy that a RUN or a path names, and the largest difference between its actions and the original's."""
+def import_policy(name: str, robot: Robot) -> PolicyBundle:
+    """The policy that a RUN or a path names. Its actions are checked against the original's."""
     path = Path(name).expanduser()
     files = find_files(path.resolve() if path.exists() else find_run(name))
     if not files.network.is_file():
@@ -45,8 +45,8 @@ def import_policy(name: str, robot: Robot) -> tuple[PolicyBundle, float]:
     network = load_network(files.network, width, len(robot.joints), isaac_lab.read_params(files.agent))
     if config and stack:
         network = clipped(stack.before(network), *rl_sar.action_limits(config))
-    policy = PolicyBundle(network.model, deploy, files.root / CODE if controller.task_terms else None)
-    return policy, _compare(network, controller)
+    _check_actions(network, controller)
+    return PolicyBundle(network.model, deploy, files.root / CODE if controller.task_terms else None)
 
 
 @contextmanager
@@ -96,7 +96,7 @@ def _with_whole_lists(deploy: dict[str, Any]) -> dict[str, Any]:
     return deploy
 
 
-def _compare(network: Network, controller: Controller) -> float:
+def _check_actions(network: Network, controller: Controller) -> None:
     session, name = open_session(network.model), network.model.graph.input[0].name
     inputs = np.random.default_rng(0).normal(0, 0.5, (64, 1, controller.width)).astype(np.float32)
     ours = np.array([session.run(None, {name: obs})[0] for obs in inputs])
@@ -109,4 +109,3 @@ def _compare(network: Network, controller: Controller) -> float:
             f"The imported network's actions differ from the original's by {difference:.3g}: "
             "it keeps state between calls, is random, or has weights that are not finite."
         )
-    return difference

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from sinew.tasks.policies.held import HELD, narrowed, read_values, widened
+from sinew.tasks.policies.held import HELD, LISTED, narrowed, read_values, widened
 from sinew.tasks.policies.observations import ALWAYS_RUNS, COMMAND_TERMS, Observations
 from sinew.tasks.policies.runner import STANDING
 

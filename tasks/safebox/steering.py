@@ -15,6 +15,10 @@ BOLTING = 0.6  # s that are looked ahead, for a robot that should be stopping
 WARY, FORGETTING = 0.3, 60.0  # m that the box shrinks by after such a stop, and s over which it grows back
 # A robot that tracks badly is slow to stop. It is taken to coast for this long, and longer for each m/s of its error.
 COASTING, COASTING_PER_ERROR = 0.25, 1.2  # s, and s / (m/s)
+# Beyond a usual error, it is also kept farther from the edge, and asked for less speed: some bolt if hurried.
+USUAL_ERROR, WORST_ERROR = 0.3, 0.6  # m/s
+MOST_CAUTION, LEAST_SPEED = 0.25, 0.6  # m, and a share of the limits, at the worst error
+UNRULY = 10  # stops, after which it is kept that far from the edge for good
 FIRST_ERROR, TRUSTING = 0.5, 15.0  # m/s that is assumed at the start, and s over which the error is averaged
 SMOOTHING = 0.2  # s; takes the sway of the gait out of the measured velocity
 STEADYING = 0.4  # s of standing after a wobble
@@ -32,7 +36,7 @@ class SafeBox:
         self.limits = command_limits(box, ranges)
         self.half = np.array([box.half_length, box.half_width])
         self.leg, self.wariness = 0, 0.0
-        self.error = FIRST_ERROR
+        self.error, self.stops = FIRST_ERROR, 0
         self.reset()
 
     def reset(self) -> None:
@@ -57,23 +61,35 @@ class SafeBox:
     def coasting(self) -> float:
         return COASTING + COASTING_PER_ERROR * self.error
 
+    @property
+    def distrust(self) -> float:
+        return min(max((self.error - USUAL_ERROR) / (WORST_ERROR - USUAL_ERROR), 0.0), 1.0)
+
+    @property
+    def is_unruly(self) -> bool:
+        return self.stops >= UNRULY
+
+    def edge(self, drift: float) -> np.ndarray:
+        """The half sizes that the robot may count on."""
+        return self.half - drift - MOST_CAUTION * (1 if self.is_unruly else self.distrust)
+
     def outside(self, position: np.ndarray) -> bool:
         return bool((abs(position[:2]) > self.half).any())
 
     def lost(self, position: np.ndarray, drift: float = 0.0) -> bool:
         """The robot is on its way out, and has just room to stop. The box then shrinks."""
-        edge = self.half - drift - GUARD
+        edge = self.edge(drift) - GUARD
         beyond = abs(position[:2] + self.coasting * self.velocity) > edge
         if self.returning and self.time > REVERSAL:  # it has had time to turn back
             beyond |= abs(position[:2] + STOPPING * self.velocity) > edge - self.wariness
         outward = self.velocity * np.sign(position[:2]) > 0.05
         if lost := bool((beyond & outward).any()):
-            self.wariness = WARY
+            self.wariness, self.stops = WARY, self.stops + 1
         return lost
 
     def bolting(self, position: np.ndarray, drift: float = 0.0) -> bool:
         """Whether a robot that has been told to stand will cross the edge all the same."""
-        return bool((abs(position[:2] + BOLTING * self.velocity) > self.half - drift - GUARD).any())
+        return bool((abs(position[:2] + BOLTING * self.velocity) > self.edge(drift) - GUARD).any())
 
     def command(self, position: np.ndarray, yaw: float, velocity: np.ndarray, drift: float = 0.0) -> np.ndarray:
         """vx, vy and yaw rate. `velocity` is in the base's frame, and `drift` bounds the error of `position`."""
@@ -87,7 +103,7 @@ class SafeBox:
             self.steadying -= self.period
             self.time, self.last, self.returning = math.inf, np.zeros(3), False
             return self.last
-        room = np.maximum(self.half - drift - self.wariness - self.box.margin, 0.1)
+        room = np.maximum(self.edge(drift) - self.wariness - self.box.margin, 0.1)
         overrun = (abs(position + max(LOOK_AHEAD, self.coasting) * self.velocity) - room).max()
         if overrun > self.box.margin / 3 and not self.returning:
             self._start(np.zeros(2), RETURN_SPEED, math.atan2(-position[1], -position[0]), returning=True)
@@ -102,7 +118,8 @@ class SafeBox:
         if self.returning:
             wanted += DRIFT_GAIN * (wanted - self.velocity)
         turn = STEERING * math.remainder(self.heading - yaw, math.tau)
-        change = np.clip([*(wanted @ to_world), turn], *self.limits) - self.last
+        fastest = self.box.fastest * (1 - (1 - LEAST_SPEED) * self.distrust)
+        change = np.clip([*(wanted @ to_world).clip(-fastest, fastest), turn], *self.limits) - self.last
         self.last = self.last + change.clip(-self.box.acceleration * self.period, self.box.acceleration * self.period)
         return self.last
 

@@ -47,8 +47,8 @@ class Walk:
         row = {"obs": self.obs, "command": self.command, "velocity": self.velocity, "leg": leg, **choice}
         target = self.controller.target(action)
         # In shoes, some policies run off when they are told to stand. Their legs are then held still.
-        is_overdue = self.strayed and self.remaining <= (1 - OBEYING) * self.braking_steps
-        self.held |= is_overdue and self.box.bolting(self.position, self.robot.drift)
+        is_overdue = self.box.is_unruly or self.remaining <= (1 - OBEYING) * self.braking_steps
+        self.held |= self.strayed and is_overdue and self.box.bolting(self.position, self.robot.drift)
         self.robot.step(self.controller.home if self.held else target, self.controller.period)
         reading = self._observe()
         fell, left = self.robot.fallen, not self.outside and self.box.outside(self.position)

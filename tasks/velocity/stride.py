@@ -88,7 +88,7 @@ def catch_step(robot: Robot, settings: TrainLoco) -> dict[str, list[float]]:
 
 
 def leg_odometry(robot: Robot) -> np.ndarray:
-    """From the gyro and the joints' velocities to vx and vy, of a robot that stands on all its feet: (2, 3 + joints)."""
+    """From the gyro and the joints' velocities to vx and vy, with every foot planted. Shape (2, 3 + joints)."""
     each = [np.c_[np.cross(np.eye(3), leg.point).T, leg.jacobian] for leg in _legs(robot)]
     return -np.mean(each, axis=0)[:2]
 

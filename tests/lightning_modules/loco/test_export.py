@@ -48,7 +48,7 @@ class Scripted:
     [
         ["robot=go2", "preset=cpu"],
         ["robot=go2", "preset=paper"],
-        ["robot=x02", "preset=cpu", "method=iwm", "control.cruise=0"],
+        ["robot=x02", "preset=cpu", "method=iwm", "control.cruise=0", "control.reflex=0"],
         ["robot=x02", "preset=paper", "method=rma", "network.history=7"],
     ],
 )
@@ -78,7 +78,7 @@ def test_the_export_acts_as_the_trained_policy_does(overrides, tmp_path):
             assert_allclose(env.action[0], earlier, atol=1e-4)
         mean = module.act(observation)["loc"]
         flips.add(layout.mirrored and source.flip.item())
-    assert_allclose(target, robot.column("home") + 0.25 * runner.action, atol=1e-6)
+    assert_allclose(target, robot.column("home") + settings.control.action_scale * runner.action, atol=1e-6)
     assert np.abs(runner.action).max() > 0.05
     assert flips == {False, layout.mirrored}
 
@@ -88,7 +88,7 @@ def test_the_export_acts_as_the_trained_policy_does(overrides, tmp_path):
     [(1.0, 0.96, 1.08), (1.0, 1.05, 0.9), (1.0, 0.0, 1.3), (2.7, 2.0, 2.8), (0.0, 0.5, 0.0)],
 )
 def test_cruise_control_corrects_the_forward_command_within_its_reach_and_the_trained_range(asked, measured, given):
-    overrides = ["preset=cpu", "method=eiwm", "commands.vx=[-1,2.8]"]
+    overrides = ["preset=cpu", "method=eiwm", "commands.vx=[-1,2.8]", "control.reflex=0"]
     robot, runners = load_robot("x02"), []
     for gain in (2, 1e-9):
         settings = parse(TrainLoco, [*overrides, f"control.cruise={gain}"])
@@ -102,6 +102,8 @@ def test_cruise_control_corrects_the_forward_command_within_its_reach_and_the_tr
     home = Reading(np.array(robot.column("home")), np.zeros(10), np.array([1.0, 0, 0, 0]), np.zeros(3))
     for _ in range(20):
         assert_allclose(runners[0](home, np.array([asked, 0, 0])), runners[1](home, np.array([given, 0, 0])), atol=1e-4)
+    bypassed, plain = Runner(Path("2"), robot, cruise=False), Runner(Path("1e-09"), robot)
+    assert_allclose(bypassed(home, np.array([asked, 0, 0])), plain(home, np.array([asked, 0, 0])), atol=1e-5)
 
 
 def test_the_runner_keeps_the_control_period_of_training(tmp_path):

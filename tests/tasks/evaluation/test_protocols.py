@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import mujoco
 import numpy as np
@@ -178,3 +179,14 @@ def test_steering_holds_the_heading_over_the_slope(shared_data):
     assert trace.crossed and trace.end[0] >= 7
     assert abs(trace["qpos"][-1, 6]) < 0.05
     assert trace["qpos"][:, 2].max() > 0.75
+
+
+def test_shoves_come_from_each_side_and_the_worst_side_is_the_score(constant_run):
+    subject, trials = Subject(constant_run("run", "go2") / "policy", GO2), PROTOCOLS["shove"].trials
+    for side, way in {"behind": (1, 0), "right": (0, 1), "front": (-1, 0), "left": (0, -1)}.items():
+        trial = next(trial for trial in trials if trial.name == f"0.5/{side}")
+        trace = subject.run(replace(trial, seconds=2.1))
+        assert trace["velocity"][round(2 / trace.period), :2] == pytest.approx(0.5 * np.array(way), abs=0.02)
+    traces = [glide(trial, 0, 3 if trial.name == "1.0/left" and trial.seed else None) for trial in trials]
+    metrics = protocols.shoved(traces, X02)
+    assert (metrics["shove/0.5"], metrics["shove/1.0"], metrics["shove/1.0/right"]) == (1, 0.2, 1)

@@ -110,3 +110,19 @@ def test_mujoco_warp_prints_nothing_and_dropped_contacts_are_reported(velocity_t
         with pytest.warns(UserWarning, match="physics.contacts"):
             assert source.end_rollout(lambda values: values)["overflows"] > 0
     assert "overflow" not in capfd.readouterr().out
+
+
+def test_the_x02s_legs_stop_at_each_other_in_training_as_on_the_plant(velocity_task, x02):
+    inward = np.array([-0.34 if "roll" in name else 0 for name in x02.names])  # they would cross by 28 cm
+    plant = Plant(x02, [lambda spec: spec.option.gravity.fill(0)])
+    plant.reset((0, 0, 2))
+    plant.step(x02.column("home") + inward, 0.4)
+    with velocity_task("ppo.envs=2", "method=eiwm", "randomise.shove=[0,0]", "randomise.start_pose=0") as task:
+        env = task.env
+        env.reset()
+        env.scene["robot"].write_root_link_pose_to_sim_index(root_pose=torch.tensor([[0, -80, 3, 0, 0, 0, 1.0]] * 2))
+        for _ in range(20):
+            env.simulate(torch.tensor(np.array([inward] * 2)).float() / env.motors.cfg.scale)
+        trained = env.scene["robot"].data.joint_pos.torch[0].numpy()
+    for angles in (plant.read().joint_pos, trained):
+        assert angles[inward < 0].mean() == pytest.approx(-0.09, abs=0.04)

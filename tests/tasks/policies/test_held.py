@@ -67,7 +67,7 @@ def test_every_motor_gets_its_own_gains_and_target(go2, armed, readings):
 
 def test_reading_and_writing_it_again_changes_nothing(armed):
     export("first", armed)
-    policy, _ = import_policy("first", armed)
+    policy = import_policy("first", armed)
     assert len(policy.deploy["joint_ids_map"]) == 12
     policy.write(Path("second"))
     run("export", ["run=second", "out=third"])
@@ -103,7 +103,7 @@ def test_a_sideways_range_is_not_cut_to_the_forward_one():
 
 def test_somebody_elses_policy_is_exported_holding_the_joints_that_it_was_scored_with(armed):
     export("theirs", replace(armed, held={}, motors=[name if name in armed.joints else None for name in armed.motors]))
-    import_policy("theirs", armed)[0].write(Path("ours"))
+    import_policy("theirs", armed).write(Path("ours"))
     deploy = read_yaml("ours" / DEPLOY)
     offsets = dict(zip(deploy["joint_ids_map"], deploy["actions"]["JointPositionAction"]["offset"], strict=True))
     assert (offsets[3], deploy["stiffness"][3], offsets[14], deploy["stiffness"][14]) == (-0.3, 50, 0.9, 40)

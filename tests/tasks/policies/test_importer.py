@@ -65,7 +65,7 @@ def write_deploy(terms=("base_ang_vel", "velocity_commands", "joint_pos_rel")):
 
 
 def imported(name, robot):
-    import_policy(name, robot)[0].write(Path("imported"))
+    import_policy(name, robot).write(Path("imported"))
     return Runner(Path("imported"), robot)
 
 

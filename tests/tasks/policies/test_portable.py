@@ -17,7 +17,7 @@ from sinew.tasks.policies.runner import Runner
 @pytest.mark.parametrize("name", ["go2", "x02"])
 def test_the_graph_zeroes_the_clock_of_each_standing_frame_and_has_unitrees_names(name):
     robot, random = load_robot(name), np.random.default_rng(0)
-    policy, _ = import_policy(name, robot)
+    policy = import_policy(name, robot)
     network = open_session(policy.model)
     rename(policy.model.graph.node, {"obs": "input", "actions": "output"})
     policy.model.graph.input[0].name, policy.model.graph.output[0].name = "input", "output"
@@ -32,5 +32,5 @@ def test_the_graph_zeroes_the_clock_of_each_standing_frame_and_has_unitrees_name
         zeroed = running.copy()
         zeroed[slots["gait_phase"][standing]] = 0
         np.testing.assert_allclose(runner.act(running), network.run(None, {"obs": zeroed[None]})[0][0], atol=1e-5)
-    import_policy("out", robot)[0].write(Path("again"))
+    import_policy("out", robot).write(Path("again"))
     assert onnx.load("again" / ONNX) == onnx.load("out" / ONNX)

@@ -57,3 +57,12 @@ def test_the_slots_are_holes_between_bars_that_are_level_with_the_ground(go2):
         return 1 - mujoco.mj_ray(plant.model, plant.data, [x, 0, 1], [0, 0, -1], None, 1, -1, np.zeros(1, np.int32))
 
     assert [height(x) for x in (-0.01, 0.04, 0.1, 0.16, 1.5)] == pytest.approx([0, -0.2, 0, -0.2, 0])
+
+
+def test_shoes_meet_one_another_and_nothing_else_of_the_robot(go2):
+    plant = Plant(go2, [shoe_edit("flat", go2)])
+    pose = np.array(go2.column("home"))
+    pose[[go2.names.index("FL_hip_joint"), go2.names.index("FR_hip_joint")]] = -0.4, 0.4  # the front feet together
+    plant.reset((0, 0, 1), pose=pose)
+    touching = {plant.model.body(body).name for body in plant.model.geom_bodyid[plant.data.contact.geom].ravel()}
+    assert touching == {"FL_calf_shoe", "FR_calf_shoe"}

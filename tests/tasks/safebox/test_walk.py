@@ -149,3 +149,30 @@ def test_regression_finds_the_command_that_undoes_a_known_gain_and_bias(go2, mak
     commands = torch.tensor([[0.6, 0, 0], [-0.6, 0, 0], [0, 0.4, 0], [0.3, -0.3, 0]])
     heard = commands + learner.modulator.choose(commands).detach()[:, :3] * learner.settings.command
     assert (0.7 * heard + torch.tensor(puck.bias) - commands)[:, :2].norm(dim=1).max() < 0.06  # up to 0.28 before
+
+
+def test_a_robot_that_runs_off_even_when_told_to_stand_has_its_legs_held_inside_the_box(walk_of):
+    class Bolter(Puck):
+        def step(self, target, seconds):
+            self.bias = np.array([-0.9, 0.2, 0]) * (not np.array_equal(target, walk.controller.home))
+            super().step(target, seconds)
+
+    walk = walk_of(Bolter(gain=0))
+    walks = Walks(walk, lambda *_: (np.ones(12), {}), 2000, None)
+    list(walks)
+    assert walks.counts["box_stops"] > 5 and walks.counts["box_exits"] == 0
+
+
+def test_a_robot_that_wobbles_is_told_to_stand_without_exploring_and_then_walks_on(walk_of):
+    class Wobbler(Puck):
+        def read(self):
+            roll = 0.3 * (100 <= self.steps < 110)
+            return Reading(
+                np.zeros(12), np.zeros(12), np.array([np.cos(roll / 2), np.sin(roll / 2), 0, 0]), np.zeros(3)
+            )
+
+    puck = Wobbler()
+    (batch,) = Walks(walk_of(puck), lambda *told: (puck.obey(*told)[0], {"explores": told[2]}), 150, None)
+    assert batch["wobbled"].nonzero().ravel().tolist() == [99]
+    assert not batch["command"][100:128].any() and not batch["explores"][100:128].any()
+    assert batch["command"][99].any() and batch["command"][132].any()
