@@ -69,10 +69,13 @@ rough:
   network: {explicit: 3.0, actor: [256, 128]}
 
 # Laid over the first part for any other biped on flat ground: walking, in a seventh of the steps.
+# Such a robot has no RS model by default, so its joints are given play and ringing.
 walk:
   stretch: 3
   gpu_envs: 2048
   ppo: {rollout: 16, iterations: 360}
   control: {cruise: 2.0, trim: true}
   commands: {vx: [-0.7, 1.3], kinds: [0.1, 0.2, 0.15, 0.1, 0.45], start: 1.0, fast: 0.0}
+  randomise: {backlash: [0.0, 0.02], coupling: [-0.12, 0.12]}
+  noise: {joint_vel_rel: 1.0, last_joint: 6.0}
   shaping: {ramp: 1500, good_error: 0.26}

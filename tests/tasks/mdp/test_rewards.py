@@ -32,6 +32,7 @@ def env():
         speed=torch.tensor([2.0]),
         along=torch.tensor([1.7]),
         moving=torch.tensor([1.0]),
+        catching=torch.tensor([0.0]),
         swing=row(0.25, -0.9),
         swinging=row(1, 0),
     )
@@ -111,6 +112,7 @@ BY_HAND = {
     "posture": exp(-(1 + 4) / 2),
     "splay": 0.04 + 0.5 * 0.36,
     "stand_still": 0,
+    "stepping": 0,
     "joint_limits": 0.05 + 0.1,
     "joint_acceleration": 2500,
     "power": 20 + 15,
@@ -142,6 +144,12 @@ def test_on_rough_ground_the_arch_is_higher_and_stepping_over_it_is_free(env):
     assert reward("foot_lift", env) == pytest.approx((exp(-4 * (sin(pi / 4) - 0.3) ** 2) + 1) / 2, rel=1e-4)
     env.state.foot_height = row(0.3, 0.05)
     assert reward("foot_lift", env) == pytest.approx((1 + exp(-4 * 0.5**2)) / 2, rel=1e-4)
+
+
+def test_a_robot_that_catches_itself_pays_for_it_and_takes_low_steps(env):
+    env.terrain, env.command.catching = True, torch.tensor([1.0])
+    assert reward("stepping", env) == 1
+    assert reward("foot_lift", env) == pytest.approx(BY_HAND["foot_lift"], rel=1e-4)
 
 
 def test_a_slope_asks_for_no_higher_step_than_level_ground(env):
