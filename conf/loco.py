@@ -20,6 +20,7 @@ INPUTS = ("base_ang_vel", "projected_gravity", "velocity_commands", "gait_phase"
 JOINT_INPUTS = ("joint_pos_rel", "joint_vel_rel", "last_action")
 EXPLICIT = ("base_lin_vel", "terrain_heights")  # what the encoder's explicit head estimates
 REFLEX_INPUTS = ("base_ang_vel", "joint_vel_rel", "gait_phase", "last_action")
+BALANCE_INPUTS = ("projected_gravity", "joint_pos_rel", "gait_phase")
 REFLEX_CYCLES = 2  # of the gait: the fewest that the stepping reflex walks for
 REFLEX_REST = 0.25  # cycles that it then waits, for the last foot to settle
 LONGEST_CYCLE = 150  # control steps in a cycle, beyond which the reflex cannot count
@@ -195,6 +196,7 @@ class Network:
     explicit: float = bounded(1.0, 0)  # weight of the loss on the estimates of velocity and terrain heights
     square: float = bounded(0.0, 0)  # weight of the loss that makes a standing robot's two sides act alike
     catch: float = bounded(0.0, 0)  # weight of the loss that shows a standing robot the step that stops a shove
+    balance: float = bounded(0.0, 0)  # weight of the loss that shows a standing biped how to balance on its ankles
     stride: float = bounded(0.0, 0, 2)  # size of the kinematic gait that the actor starts with; 0 leaves it out
     encoder: list[int] = items(128, 64, low=1, high=WIDEST)
     activation: str = choice("silu", "elu")
@@ -402,6 +404,8 @@ class TrainLoco(Training):
             unused["network.square"] = "it needs network.mirror, and a method other than rma"
         if not self.is_trimmed and self.control.trim:
             unused["control.trim"] = "it needs velocity_commands and gait_phase among network.inputs"
+        if not set(BALANCE_INPUTS) <= set(self.network.inputs):
+            unused["network.balance"] = f"it needs {', '.join(BALANCE_INPUTS)} among network.inputs"
         if not set(REFLEX_INPUTS) <= set(self.network.inputs):
             unused["control.reflex"] = f"it needs {', '.join(REFLEX_INPUTS)} among network.inputs"
         if "gait_phase" not in self.network.inputs:

@@ -66,7 +66,7 @@ rough:
     levels: 8
     pace: [0.35, 0.55]
     on_uneven: {contact_match: 0.35, vertical_speed: 0.85, height: 0.7, action_rate: 0.5}
-  network: {explicit: 3.0, actor: [256, 128]}
+  network: {explicit: 3.0, balance: 4.0, actor: [256, 128]}
 
 # Laid over the first part for any other biped on flat ground: walking, in a seventh of the steps.
 # Such a robot has no RS model by default, so its joints are given play and ringing.

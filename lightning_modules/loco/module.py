@@ -18,7 +18,7 @@ from sinew.conf.runs import CONFIG, run_robot
 from sinew.conf.settings import Layer, as_settings, build
 from sinew.lightning_modules.loco.actor import Actor
 from sinew.lightning_modules.loco.cruise import Cruise
-from sinew.lightning_modules.loco.standing import Catch, Square
+from sinew.lightning_modules.loco.standing import Balance, Catch, Square
 from sinew.lightning_modules.loco.stretch import Stretch
 from sinew.lightning_modules.loco.trim import Trim
 from sinew.lightning_modules.networks import Mlp
@@ -52,6 +52,7 @@ class Loco(Ppo):
         is_squared = settings.network.square and layout.mirrored and not self.actor.teacher
         self.square = Square(layout) if is_squared else None
         self.catch = Catch(layout) if layout.catch else None
+        self.balance = Balance(layout) if layout.balance else None
         self.reached = 1.0  # the share of the speeds that it has been trained on
         self.codes: dict[str, Tensor] = {}  # of the last call to `mean`
 
@@ -120,6 +121,9 @@ class Loco(Ppo):
         if self.catch:
             losses["loss_catch"] = self.catch.loss(self.normaliser("critic"), batch["critic"], batch["loc"])
             total = total + self.task.network.catch * losses["loss_catch"]
+        if self.balance:
+            losses["loss_balance"] = self.balance.loss(self.normaliser("critic"), batch["critic"], batch["loc"])
+            total = total + self.task.network.balance * losses["loss_balance"]
         if actor.explicit:
             # Eq. 9, in m/s and m. The head's targets are the critic's inputs, which are standardised.
             _, spread = self.explicit_units()

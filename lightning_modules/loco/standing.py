@@ -1,6 +1,6 @@
-"""Two losses for a robot that is told to stand, when there is no gait clock to shape what it does.
+"""Losses for a robot that is told to stand, when there is no gait clock to shape what it does.
 
-Both take a minibatch's standardised observations, and the actor's mean actions for them.
+Each takes a minibatch's standardised observations, and the actor's mean actions for them.
 """
 
 import torch
@@ -14,6 +14,7 @@ ONE_IN = 16  # of a minibatch's samples are looked at for their symmetry
 # Shares of the catch's top speed. Taught any slower, it would answer its own rebound, and rock for ever.
 TAUGHT_FROM, TAUGHT_FULLY = 0.5, 0.75
 TAUGHT_UNTIL = 0.6  # share of the run; from then on the rewards alone shape it
+SOLE_REACH = 0.05  # m, of the capture point: any farther out, and the ankles would lift the heels or the toes
 
 
 class Square(nn.Module):
@@ -58,6 +59,33 @@ class Catch(nn.Module):
         urgency = (leftward[:, 0].abs() / self.fastest - TAUGHT_FROM) / (TAUGHT_FULLY - TAUGHT_FROM)
         weight = self.strength * _standing(normaliser, critic, self.clock) * urgency.clamp(0, 1)
         return (weight * (actions - wanted).square().mean(1)).mean()
+
+
+class Balance(nn.Module):
+    """Shows a standing biped how its ankles keep it still. PPO alone lets it topple until the reflex steps."""
+
+    columns: Tensor
+    weights: Tensor
+    poses: Tensor
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        assert layout.balance
+        self.clock, (self.offset,) = layout.span("gait_phase"), layout.balance["offset"]
+        forward = [layout.span(name).start for name in ("projected_gravity", "base_lin_vel")]
+        self.register_buffer("columns", torch.tensor(forward + layout.critic_columns(["joint_pos_rel"])), False)
+        self.register_buffer("weights", torch.tensor(layout.balance["weights"]), False)
+        self.register_buffer("poses", torch.tensor([layout.balance["stand"], layout.balance["ankles"]]), False)
+
+    def actions(self, critic: Tensor) -> Tensor:
+        """For observations that are not standardised."""
+        capture_point = self.offset + critic.index_select(1, self.columns) @ self.weights
+        stand, ankles = self.poses
+        return stand + ankles * capture_point.clamp(-SOLE_REACH, SOLE_REACH)[:, None]
+
+    def loss(self, normaliser: Normaliser, critic: Tensor, actions: Tensor) -> Tensor:
+        error = actions - self.actions(normaliser.undo(critic))
+        return (_standing(normaliser, critic, self.clock) * error.square().mean(1)).mean()
 
 
 def _standing(normaliser: Normaliser, observation: Tensor, clock: slice) -> Tensor:

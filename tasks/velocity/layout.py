@@ -13,11 +13,11 @@ import torch
 from torch import Tensor, nn
 
 from sinew.conf.errors import UserError
-from sinew.conf.loco import EXPLICIT, TrainLoco
+from sinew.conf.loco import BALANCE_INPUTS, EXPLICIT, TrainLoco
 from sinew.conf.robot import Robot
 from sinew.conf.user_code import resolve
 from sinew.tasks.robots.anatomy import Anatomy
-from sinew.tasks.velocity.stride import catch_step, stride_weights
+from sinew.tasks.velocity.stride import ankle_balance, catch_step, stride_weights
 
 ACTIONS = "last_action"  # the term that has the actions' width and their mirror
 MIRROR_FORMS = "1, -1, a list of signs, joints, {feet: [signs]}, {order: [...], signs: [...]} or module:function"
@@ -56,6 +56,7 @@ class Layout:
     stride: list[list[float]] | None  # the weights of the gait that the actor starts with,
     stand: list[float] | None  # and the actions that bear the robot's weight
     catch: dict[str, list[float]] | None = None  # the step that stops a shove, as `catch_step` gives it
+    balance: dict[str, list[float]] | None = None  # how the ankles keep it standing, as `ankle_balance` gives it
 
     @classmethod
     def of(cls, robot: Robot, settings: TrainLoco, widths: Mapping[str, int] | None = None) -> Self:
@@ -81,6 +82,7 @@ class Layout:
             stride,
             stand,
             catch_step(robot, settings) if network.catch and "gait_phase" in network.inputs else None,
+            ankle_balance(robot, settings) if network.balance and set(BALANCE_INPUTS) <= set(network.inputs) else None,
         )
 
     @property

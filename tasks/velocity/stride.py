@@ -22,6 +22,8 @@ GRAVITY = 9.81  # m/s^2
 # How far a catch moves a foot outward and up, in shares of the way to the capture point:
 LEADING, TRAILING = (0.5, 1.3), (1.6, 0.0)  # on the side that the robot moves to, and on the other
 CATCH_SPEEDS = (0.15, 0.73)  # of the square root of gravity times height: where a catch starts, and is at its fullest
+PRESSURE_GAIN = 2.0  # how far out a balancing robot presses on its soles, over how far out its capture point is
+PITCHING = 0.9  # of a joint's axis, the least that points sideways if it pitches the foot
 
 
 class Leg(NamedTuple):
@@ -85,6 +87,33 @@ def catch_step(robot: Robot, settings: TrainLoco) -> dict[str, list[float]]:
             angles[name] += fall * leg.inverse[:, 1:3] @ (np.sign(leg.point[1]) * outward, up)
     actions = {name: (values / settings.control.action_scale).tolist() for name, values in angles.items()}
     return actions | {"speeds": [share * GRAVITY * fall for share in CATCH_SPEEDS]}
+
+
+def ankle_balance(robot: Robot, settings: TrainLoco) -> dict[str, list[float]]:
+    """How a robot on soles stands still: its ankles press the ground beyond the capture point, and so bring that back.
+
+    That point is `offset` m ahead of the feet, plus `weights` times gravity's x, vx and the joints' angles from home.
+    `stand` is the actions at rest, and `ankles` adds to them for each metre.
+    """
+    (model, data), legs = at_home(robot), _legs(robot, _carried(settings))
+    base, joints = model.body(robot.base).id, [data.joint(name) for name in robot.names]
+    ahead, _, height = data.subtree_com[base] - np.mean([leg.point for leg in legs], axis=0)
+    centre = np.zeros((3, model.nv))
+    mujoco.mj_jacSubtreeCom(model, data, centre, base)
+    by_joint = centre[0, [model.joint(name).dofadr[0] for name in robot.names]]
+    by_joint -= np.mean([leg.jacobian[0] for leg in legs], axis=0)
+    torques = np.zeros(len(joints))  # N m a metre
+    for leg in legs:
+        pitching = [i for i, joint in enumerate(joints) if leg.jacobian[:, i].any() and abs(joint.xaxis[1]) > PITCHING]
+        for ankle in sorted(pitching, key=lambda i: joints[i].xanchor[2])[:1]:
+            torques[ankle] = PRESSURE_GAIN * joints[ankle].xaxis[1] * GRAVITY * model.body_mass.sum() / len(legs)
+    scale = settings.control.action_scale
+    return {
+        "offset": [float(ahead)],
+        "weights": [float(height), math.sqrt(height / GRAVITY), *by_joint.tolist()],
+        "stand": (_stand(robot, settings, legs) / scale).tolist(),
+        "ankles": (torques / settings.gains(robot)[0] / scale).tolist(),
+    }
 
 
 def leg_odometry(robot: Robot) -> np.ndarray:

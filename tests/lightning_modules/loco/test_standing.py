@@ -5,7 +5,8 @@ import torch
 from sinew.conf.loco import TrainLoco
 from sinew.conf.settings import parse
 from sinew.lightning_modules.loco.module import Loco
-from sinew.tasks.robots.plant import Plant
+from sinew.tasks.driving import make_plant
+from sinew.tasks.robots.plant import Plant, into_base
 from sinew.tasks.velocity.layout import Layout
 
 
@@ -64,3 +65,25 @@ def test_only_a_standing_robot_that_moves_sideways_is_shown_that_step(go2):
     assert loss([0, -1.0, 0], [0, 1], stand) == loss([1.0, 0.5, 0], [0, 0], stand + 1) == 0
     module.catch.fade(0.6)
     assert loss([0, -1.0, 0], [0, 0], stand) == 0
+
+
+@pytest.mark.parametrize("plant", ["nominal", "belt"])
+def test_the_balance_that_is_taught_keeps_still_a_biped_that_would_topple(x02, plant):
+    settings = parse(TrainLoco, [])
+    balance = Loco(settings, layout := Layout.of(x02, settings)).balance
+
+    def speed_after(nudge, balances):
+        robot, critic = make_plant(x02, plant=plant), torch.zeros(1, layout.width(layout.critic))
+        robot.set_gains(*map(np.array, settings.gains(x02)))
+        for step in range(250):
+            robot.data.qvel[0] += nudge * (step == 75)
+            readings = {"base_lin_vel": robot.velocity, "joint_pos_rel": robot.read().joint_pos - x02.column("home")}
+            readings["projected_gravity"] = into_base(robot.data.qpos[3:7], np.array([0, 0, -1.0]))
+            for name, value in readings.items():
+                critic[0, layout.span(name)] = torch.tensor(value)
+            action = balance.actions(critic)[0] if balances else balance.poses[0]
+            robot.step(x02.column("home") + settings.control.action_scale * action.numpy(), settings.period(x02))
+        return np.inf if robot.toppled else abs(robot.velocity[0])
+
+    assert speed_after(0, balances=False) == np.inf
+    assert speed_after(0.15, balances=True) < 0.01 and speed_after(-0.15, balances=True) < 0.01
