@@ -45,7 +45,7 @@ rough:
   ppo: {rollout: 16, iterations: 1900, epochs: 3, minibatches: 4, lam: 0.92, std: 0.36, std_final: 0.12, kl: 0.05,
         kl_final: 0.013}
   physics: {dt: 0.01, collide: limbs}
-  control: {action_scale: 0.4, reflex: 0.3}
+  control: {action_scale: 0.4, cruise: 4.0, reflex: 0.3}
   gait: {period: 0.54, swing: 0.44, lift_rough: 0.2}
   stride: {lift: 1.6, transfer: 0.6}
   commands: {kinds: [0.16, 0.52, 0.05, 0.05, 0.22], start: 0.75, wait: 0.2, roam: 0.03, rough_speed: 0.85}
