@@ -4,8 +4,8 @@ parts:
   rs-search: {paper: rsr, command: train-rs, plant: belt, keys: [method=paper, "ppo.std=0.15,0.5,1.5", "ppo.gamma=0.8,0.99"]}
   rs-paper: {paper: rsr, command: train-rs, keys: [method=paper]}
   x02: {paper: rsr, command: train-loco, seeds: 2, rs: rs}
-  claim: {paper: rsr, command: train-loco, seeds: 3, rs: rs, keys: ["method=rsr,eiwm", steps=3e6]}
-  baselines: {paper: rsr, command: train-loco, rs: rs, keys: ["method=iwm,rma,ppo", steps=3e6]}
+  claim: {paper: rsr, command: train-loco, seeds: 3, rs: rs, keys: ["method=rsr,eiwm", steps=4e6]}
+  baselines: {paper: rsr, command: train-loco, rs: rs, keys: ["method=iwm,rma,ppo", steps=4e6]}
   adapt-search:
     {paper: shoes, command: adapt, keys: [method=paper, shoe=double_geta, source=mujoco, video=false,
                                           "ppo.lr=5e-4,2e-3", "ppo.std=0.15,0.3", "ppo.gamma=0.85,0.95"]}

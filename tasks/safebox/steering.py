@@ -35,7 +35,7 @@ class SafeBox:
         self.box, self.period, self.random = box, period, random
         self.limits = command_limits(box, ranges)
         self.half = np.array([box.half_length, box.half_width])
-        self.leg, self.wariness = 0, 0.0
+        self.leg, self.wariness = 0, np.zeros(2)
         self.error, self.stops = FIRST_ERROR, 0
         self.reset()
 
@@ -77,14 +77,15 @@ class SafeBox:
         return bool((abs(position[:2]) > self.half).any())
 
     def lost(self, position: np.ndarray, drift: float = 0.0) -> bool:
-        """The robot is on its way out, and has just room to stop. The box then shrinks."""
+        """The robot is on its way out, and has just room to stop. The box then shrinks along that axis."""
         edge = self.edge(drift) - GUARD
         beyond = abs(position[:2] + self.coasting * self.velocity) > edge
         if self.returning and self.time > REVERSAL:  # it has had time to turn back
             beyond |= abs(position[:2] + STOPPING * self.velocity) > edge - self.wariness
         outward = self.velocity * np.sign(position[:2]) > 0.05
         if lost := bool((beyond & outward).any()):
-            self.wariness, self.stops = WARY, self.stops + 1
+            self.wariness[beyond & outward] = WARY
+            self.stops += 1
         return lost
 
     def bolting(self, position: np.ndarray, drift: float = 0.0) -> bool:

@@ -14,7 +14,7 @@ actions:
   JointPositionAction:
     clip: null
     joint_names: [.*]
-    scale: [0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25]
+    scale: [0.4, 0.4, 0.4, 0.4, 0.4, 0.4, 0.4, 0.4, 0.4, 0.4]
     offset: [0.0, 0.0, 0.4, -0.8, 0.4, 0.0, 0.0, 0.4, -0.8, 0.4]
     joint_ids: null
 observations:
@@ -34,7 +34,7 @@ observations:
     scale: [1.0, 1.0, 1.0]
     history_length: 28
   gait_phase:
-    params: {period: 0.6}
+    params: {period: 0.54}
     clip: null
     scale: [1.0, 1.0]
     history_length: 28
