@@ -42,15 +42,16 @@ network: {privileged: [base_height, mean_error, friction, foot_contact, terrain_
 
 # Laid over the above with terrain=rough, which is the X02's own. It was tuned on plant=belt.
 rough:
-  ppo: {rollout: 16, iterations: 1900, epochs: 3, minibatches: 4, lam: 0.92, std: 0.36, std_final: 0.12, kl: 0.05,
+  ppo: {rollout: 16, iterations: 2400, epochs: 3, minibatches: 4, lam: 0.92, std: 0.36, std_final: 0.12, kl: 0.05,
         kl_final: 0.013}
   physics: {dt: 0.01, collide: limbs}
-  control: {action_scale: 0.4, cruise: 4.0, reflex: 0.3}
-  gait: {period: 0.54, swing: 0.44, lift_rough: 0.2}
+  control: {action_scale: 0.4, cruise: 1.5, reflex: 0.3}
+  gait: {period: 0.52, swing: 0.44, lift_rough: 0.2}
   stride: {lift: 1.6, transfer: 0.6}
   commands: {kinds: [0.16, 0.52, 0.05, 0.05, 0.22], start: 0.75, wait: 0.2, roam: 0.03, rough_speed: 0.85}
-  randomise: {shove: [1.1, 0.3], shove_every: [5, 10], shove_askew: 1.5, anywhere: 0.3}
-  rewards: {foot_lift: 2.4, progress: 0.5, collisions: -0.5, tilt: -32.0, action_rate: -0.03, stepping: -3.5}
+  randomise: {shove: [0.95, 0.3], shove_every: [3, 10], shove_askew: 1.2, anywhere: 0.3}
+  rewards: {track_mean_speed: 2.0, foot_lift: 2.4, progress: 0.5, collisions: -0.5, tilt: -32.0, action_rate: -0.03,
+            stepping: -3.5}
   terrains:
     stairs: 0.42
     flights: 0.18
@@ -61,7 +62,7 @@ rough:
   shaping:
     flat_share: 0.48
     late_at: 14000
-    flat_share_late: 0.38
+    flat_share_late: 0.41
     step_height: 0.165
     levels: 8
     pace: [0.35, 0.55]
