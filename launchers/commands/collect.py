@@ -48,7 +48,8 @@ def walk(settings: Collect, subject: Subject, path: Path) -> dict[str, int]:
         streaming_log(path, subject.robot) as log,
         open_robot(settings, subject.robot, runner, runner.act, log=log, **plant) as driven,
     ):
-        walking = Walk(driven, runner, settings.box, np.random.default_rng(settings.seed))
+        new_feet = settings.shoe not in (None, "none")
+        walking = Walk(driven, runner, settings.box, np.random.default_rng(settings.seed), new_feet)
         for left in reversed(range(round((settings.seconds or WALKING_SECONDS) / runner.period))):
             if left < walking.braking_steps:
                 if not walking.remaining:

@@ -19,7 +19,8 @@ COASTING, COASTING_PER_ERROR = 0.25, 1.2  # s, and s / (m/s)
 USUAL_ERROR, WORST_ERROR = 0.3, 0.6  # m/s
 MOST_CAUTION, LEAST_SPEED = 0.25, 0.6  # m, and a share of the limits, at the worst error
 UNRULY = 10  # stops, after which it is kept that far from the edge for good
-FIRST_ERROR, TRUSTING = 0.5, 15.0  # m/s that is assumed at the start, and s over which the error is averaged
+NEW_FEET_ERROR, OWN_FEET_ERROR = 0.5, 0.2  # m/s, that is assumed at the start
+TRUSTING = 15.0  # s over which the error is averaged
 SMOOTHING = 0.2  # s; takes the sway of the gait out of the measured velocity
 STEADYING = 0.4  # s of standing after a wobble
 RETURN_SPEED = 0.5  # m/s
@@ -30,13 +31,15 @@ STEERING = 1.0  # rad/s for each rad off the heading
 class SafeBox:
     """Steers on the measured position at every step. The box is centred on the origin, with its length along x."""
 
-    def __init__(self, box: Box, period: float, ranges: np.ndarray, random: np.random.Generator) -> None:
+    def __init__(
+        self, box: Box, period: float, ranges: np.ndarray, random: np.random.Generator, new_feet: bool = True
+    ) -> None:
         """`ranges` (2, 3) holds the lowest and the highest command that the policy takes."""
         self.box, self.period, self.random = box, period, random
         self.limits = command_limits(box, ranges)
         self.half = np.array([box.half_length, box.half_width])
         self.leg, self.wariness = 0, np.zeros(2)
-        self.error, self.stops = FIRST_ERROR, 0
+        self.error, self.stops = NEW_FEET_ERROR if new_feet else OWN_FEET_ERROR, 0
         self.reset()
 
     def reset(self) -> None:

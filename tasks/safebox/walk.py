@@ -24,9 +24,12 @@ type Behaviour = Callable[[np.ndarray, int, bool], tuple[np.ndarray, Row]]
 class Walk:
     """After a fall, or a stop at the edge of the box, the robot is put back at the centre; a real one, by a person."""
 
-    def __init__(self, robot: DrivenRobot, controller: Controller, box: Box, random: np.random.Generator) -> None:
+    def __init__(
+        self, robot: DrivenRobot, controller: Controller, box: Box, random: np.random.Generator, new_feet: bool = True
+    ) -> None:
+        """A policy on `new_feet` is expected to track badly, until it shows otherwise."""
         self.robot, self.controller = robot, controller
-        self.box = SafeBox(box, controller.period, controller.limits, random)
+        self.box = SafeBox(box, controller.period, controller.limits, random, new_feet)
         self.braking_steps = round(BRAKING / controller.period)
         self.remaining = 0.0  # steps before the robot has to be put back
         self.strayed = self.outside = self.held = False

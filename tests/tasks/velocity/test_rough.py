@@ -95,7 +95,7 @@ def test_shoves_come_on_flat_ground_as_often_and_as_hard_as_asked(env):
     speeds = []
     for _ in range(100):  # 20 s
         velocity.zero_()
-        shove(env, None, size=[2.0, 1.0], every=[1.0, 4.0])
+        shove(env, None, size=[2.0, 1.0], every=[1.0, 4.0], askew=0.4)
         speeds.append(velocity[:, :2].norm(dim=1))
     speeds = torch.stack(speeds)
     assert not speeds[:, env.lanes.rough].any()

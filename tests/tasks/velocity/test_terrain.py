@@ -31,7 +31,7 @@ def test_the_hardest_lanes_have_the_stated_steps_and_slope():
     ground, x = HeightMap.of(ground_spec([TERRAIN.add_to]).compile()), CELL * (torch.arange(480) + 0.5)
     stairs, slopes = (
         ground.height_at(torch.stack([x, 0 * x + TERRAIN.lane_centre(kind, TERRAIN.levels - 1)], 1)).numpy()
-        for kind in (0, 1)
+        for kind in map(list(TERRAIN.kinds).index, ("stairs", "slopes"))
     )
     assert np.unique(stairs) == pytest.approx([0, 0.15, 0.3, 0.45, 0.6])
     assert np.abs(np.diff(slopes)).max() / CELL == pytest.approx(np.tan(0.26), abs=1e-3)
