@@ -3,13 +3,13 @@ preset: cpu
 gpus: 0
 workers: null
 seed: 0
-steps: 15564800
+steps: 19660800
 minutes: null
 out: null
 resume: null
 init: null
 callbacks: []
-ppo: {envs: 512, rollout: 16, iterations: 1900, epochs: 3, minibatches: 4, gamma: 0.982,
+ppo: {envs: 512, rollout: 16, iterations: 2400, epochs: 3, minibatches: 4, gamma: 0.982,
   lam: 0.92, clip: 0.2, clip_value: false, value_weight: 1.0, entropy: 0.001, std: 0.36,
   std_final: 0.12, lr: 0.0004, kl: 0.05, kl_final: 0.013, critic_lr: 0.001, max_grad_norm: 1.0,
   warmup: 0, bfloat16: true}
@@ -23,8 +23,8 @@ stretch: 1.0
 physics: {engine: null, dt: 0.01, collide: limbs, contacts: null, episode: 10.0, fall_every: 3,
   max_tilt: 0.785, min_height: 0.55, max_body_force: null}
 control: {period: 0.02, action_scale: 0.4, action_clip: 12.0, kp: null, kd: null,
-  cruise: 4.0, reflex: 0.3, trim: false}
-gait: {period: 0.54, swing: 0.44, swing_per_speed: 0.08, swing_max: 0.62, lean: 0.09,
+  cruise: 1.5, reflex: 0.3, trim: false}
+gait: {period: 0.52, swing: 0.44, swing_per_speed: 0.08, swing_max: 0.62, lean: 0.09,
   rise: 0.0, lift: 0.08, lift_rough: 0.2}
 stride:
   lead: 1.0
@@ -75,12 +75,12 @@ randomise:
   start_pose: 0.05
   push_every: [4.0, 8.0]
   push: [0.3, 0.3, 0.0, 0.2, 0.2, 0.2]
-  shove: [1.1, 0.3]
-  shove_askew: 1.5
-  shove_every: [5.0, 10.0]
+  shove: [0.95, 0.3]
+  shove_askew: 1.2
+  shove_every: [3.0, 10.0]
 noise: {last_joint: 1.0}
 rewards: {track_velocity: 1.0, track_velocity_wide: 2.0, track_mean_velocity: 1.0,
-  track_mean_speed: 1.6, track_yaw: 0.5, track_mean_yaw: 0.5, contact_match: 1.6,
+  track_mean_speed: 2.0, track_yaw: 0.5, track_mean_yaw: 0.5, contact_match: 1.6,
   foot_lift: 2.4, foot_slip: -0.4, foot_spacing: -5.0, landing_speed: -1.5, stumble: -0.5,
   vertical_speed: -0.2, roll_pitch_rate: -0.1, tilt: -32.0, height: -15.0, splay: -1.5,
   stand_still: -0.3, joint_limits: -2.0, power: -0.0003, action_rate: -0.03, fell: -180.0,
@@ -109,7 +109,7 @@ shaping:
   off_balance: {}
   flat_share: 0.48
   late_at: 14000
-  flat_share_late: 0.38
+  flat_share_late: 0.41
   step_height: 0.165
   levels: 8
   pace: [0.35, 0.55]

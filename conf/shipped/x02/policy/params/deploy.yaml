@@ -34,7 +34,7 @@ observations:
     scale: [1.0, 1.0, 1.0]
     history_length: 28
   gait_phase:
-    params: {period: 0.54}
+    params: {period: 0.52}
     clip: null
     scale: [1.0, 1.0]
     history_length: 28
