@@ -29,7 +29,8 @@ def test_a_go2_that_falls_takes_no_further_step_until_a_person_has_put_it_back(g
         return runner.session.run(None, {"obs": obs[None]})[0][0], {}
 
     link = LinkedRobot(go2, Lockstep(Guard(go2, 0.1), simulated), person, hanging=False)
-    with LiveWalks(Walk(link, runner, Box(), np.random.default_rng(0)), behave, 150, 150).running() as walks:
+    walk = Walk(link, runner, Box(), np.random.default_rng(0), new_feet=False)
+    with LiveWalks(walk, behave, 150, 150).running() as walks:
         list(walks)
     ((step, request),) = requests
     assert step == 41 and "fell" in request

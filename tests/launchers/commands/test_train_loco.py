@@ -19,6 +19,7 @@ from sinew.conf.robot import load_robot
 from sinew.conf.runs import SHIPPED, find_run, tracking_uri
 from sinew.launchers.cli import run
 from sinew.tasks.evaluation.score import score
+from sinew.tasks.evaluation.trial import Subject, Trial
 
 SMALL = ["preset=cpu", "gpus=0", "ppo.envs=8", "ppo.rollout=4", "ppo.minibatches=2", "score=false"]
 
@@ -123,6 +124,14 @@ def test_the_shipped_x02_runs_as_far_as_the_papers_on_the_tendon_plant():
     assert metrics["running/falls"] == 0 and metrics["estimate/velocity"] < 0.15
     for speed, paper in ((1.5, 0.9), (2.0, 1.6), (2.5, 1.8)):
         assert metrics[f"distance_error/{speed}"] < paper
+
+
+def test_the_shipped_x02_stands_still_and_its_cruise_control_does_not_surge():
+    subject = Subject(SHIPPED / "x02/policy", load_robot("x02"), "belt")
+    standing, walking = subject.run_together([Trial([(speed, 0, 0)], 10, steer=True) for speed in (0, 0.6)])
+    assert standing["contact"][standing.after(4)].all()
+    strides = walking["velocity"][-260:, 0].reshape(10, -1).mean(1)
+    assert not walking.fell and strides == pytest.approx(0.6, abs=0.05)
 
 
 @pytest.mark.gpu
