@@ -192,6 +192,8 @@ class NewtonSinewManager(NewtonMJWarpManager):  # Isaac Lab tells backends apart
         solver = (CpuSolver if on_c_engine else WarpSolver)(model, **arguments)
         # Or its kernels print a line for each world and substep that reaches a limit. `count_overflows` reads them.
         solver.mjw_model.opt.warn_overflow = False
+        # Box meets box by the C engine's rule, and not as convex hulls. A sole then stands on a step alike in both.
+        solver.mjw_model.opt.disableflags |= mujoco_warp.DisableBit.NATIVECCD
         solver.substeps = cls._num_substeps
         solver.threads = torch.get_num_threads()
         return solver

@@ -19,8 +19,6 @@ NOMINAL = [
     "network.stride=0",
 ]
 LIMBS = ["terrain=rough", "shaping.levels=4", "terrains={slopes: 0, planks: 0}", "control.kp=8"]  # it sinks onto them
-# On landings only: where a sole lies across an edge, the two engines choose different points of contact.
-SOLES = ["shaping.flat_share=0.25", "randomise.anywhere=0"]
 
 
 @pytest.fixture
@@ -49,7 +47,7 @@ def _settle(velocity_task, name, overrides, device="cpu", steps=25):
     return map(np.array, zip(*record, strict=True))
 
 
-@pytest.mark.parametrize(("name", "overrides"), [("go2", []), ("x02", SOLES), ("go2", LIMBS)])
+@pytest.mark.parametrize(("name", "overrides"), [("go2", []), ("x02", ["shaping.flat_share=0.25"]), ("go2", LIMBS)])
 def test_both_solvers_give_the_same_trajectories_and_contacts(settle, name, overrides):
     pose, joints, forces = settle(name, [*overrides, "physics.engine=cpu"])
     warp_pose, warp_joints, warp_forces = settle(name, [*overrides, "physics.engine=warp"])
