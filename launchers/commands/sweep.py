@@ -1,6 +1,7 @@
 """`sinew sweep`: seeds and settings on Ray Tune, as nested MLflow runs, ending in a table of means and deviations."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
@@ -62,7 +63,7 @@ def _check_points(settings: Sweep, points: list[list[str]]) -> int:
     return max(settings_of(settings, point).gpus or 0 for point in distinct)
 
 
-def settings_of(settings: Sweep, point: list[str]) -> Training:
+def settings_of(settings: Sweep, point: Sequence[str]) -> Training:
     """What one run of the sweep will train with."""
     schema = resolve_name(f"sinew.conf.{COMMANDS[settings.command].schema}")
     with TemporaryDirectory() as scratch:
