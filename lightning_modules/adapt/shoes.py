@@ -24,6 +24,8 @@ MOTION = 3  # values: vx, vy and yaw rate
 SHORTEST = 0.4  # s of measurement that make a trial
 SAFE_TILT = 0.1  # rad
 TOPPLING = 0.6  # rad
+NARROW = 0.65  # share of the full exploration, under which it is no longer what a fall is blamed on
+RETREAT, RECOVERY = 0.6, 1.05  # factors on the feedback's gain, after a rollout with such a fall and one with none
 MEMORY = 800  # trials; the model's cost grows with their cube
 STRIDE = 0.5  # s
 FEWEST_STRIDES = 10  # in a rollout, to fit the velocity estimate to
@@ -87,8 +89,7 @@ class Shoes(Adaptation):
         if self.feedback.gain or not self.settings.feedback:
             self.trials = torch.vstack([self.trials, *self._measure(walk, motion)])[-MEMORY:]
         self._fit_estimate(walk, motion, for_estimate)
-        # Explore only as widely as has proved safe.
-        self.spread = max(0.3, 0.7 * self.spread) if walk["fell"].any() else min(1.0, 1.2 * self.spread)
+        self.take_care(bool(walk["fell"].any()))
         if not len(self.trials):
             return
         data = self.trials.split(self.trial_parts, 1)
@@ -96,6 +97,14 @@ class Shoes(Adaptation):
         self.model.requires_grad_(False).condition(*data)
         cost = self._descend(for_modulator, lambda: self._cost(self._commands(64)), MODULATOR_STEPS, RATE)
         log_iteration(self, {"shoes/cost": cost, "shoes/spread": self.spread, "shoes/trials": float(len(self.trials))})
+
+    def take_care(self, fell: bool) -> None:
+        """Explore only as widely as has proved safe. If it falls all the same, the feedback is hurrying it."""
+        if not fell:
+            self.feedback.gain.mul_(RECOVERY).clamp_(max=self.settings.feedback)
+        elif self.spread < NARROW:
+            self.feedback.gain.mul_(RETREAT)
+        self.spread = max(0.3, 0.7 * self.spread) if fell else min(1.0, 1.2 * self.spread)
 
     def _measure(self, walk: TensorDict, motion: torch.Tensor) -> list[torch.Tensor]:
         """The model's inputs, outputs and their weights, for each leg that was long enough or ended badly."""
@@ -137,7 +146,7 @@ class Shoes(Adaptation):
         sensed, velocity = self.strides.split([len(feedback.index), MOTION], 1)
         if not feedback.gain:
             feedback.mean[:], feedback.std[:] = sensed.mean(0), sensed.std(0) + 0.01
-        feedback.gain[:] = self.settings.feedback
+            feedback.gain[:] = self.settings.feedback
 
         def loss() -> torch.Tensor:
             rows = torch.randint(len(sensed), (256,))

@@ -111,3 +111,13 @@ def test_an_adapted_policy_can_be_adapted_again(go2, make_policy, method):
     disturb(first, 0.1)
     second = learner_for(first.export(), go2, method)
     assert np.array_equal(act(second.export(), obs), act(first.export(), obs))
+
+
+def test_the_feedback_backs_off_once_falls_cannot_be_blamed_on_exploration(go2, make_policy):
+    learner = learner_for(make_policy()[0], go2, "shoes")
+    learner.feedback.gain[:] = 1
+    gains = []
+    for fell in [False, True, True, True] + [False] * 30:
+        learner.take_care(fell)
+        gains.append(learner.feedback.gain.item())
+    assert gains[:4] == pytest.approx([1, 1, 0.6, 0.36]) and gains[4] < 0.4 and gains[-1] == 1
