@@ -30,7 +30,10 @@ def training_metrics(rows: Rows) -> Metrics:
     if "reward/mean" in curves:
         reward = np.array(curves["reward/mean"])
         final = np.nanmean(reward[-max(1, round(FINAL * len(reward))) :])
-        iteration = int(np.argmax(reward >= final - (1 - CONVERGED) * abs(final)))
+        good = reward >= final - (1 - CONVERGED) * abs(final)
+        # Counted from the worst iteration: in the first ones no robot has had the time to fall.
+        worst = 0 if good.all() else int(np.nanargmin(reward))
+        iteration = worst + int(np.argmax(good[worst:]))
         metrics["training/iterations_to_80"] = iteration + 1
         metrics["training/steps_to_80"] = curves["steps"][iteration]
     return metrics

@@ -53,8 +53,9 @@ def test_each_reward_and_each_kind_of_ground_is_drawn_only_for_a_run_that_has_th
     assert {path.name for path in Path("rough").iterdir()} == {"training.png", "rewards.png", "terrain.png"}
 
 
-def test_convergence_is_the_first_iteration_at_four_fifths_of_the_final_reward():
-    curves = pl.DataFrame({"steps": [5, 10, 15, 20], "seconds": [1, 2, 3, 4], "reward/mean": [1.0, 7.9, 8.1, 10.0]})
+@pytest.mark.parametrize("rewards", [[1.0, 7.9, 8.1, 10.0], [9.0, 1.0, 8.1, 10.0]], ids=["rising", "high at first"])
+def test_convergence_is_the_first_iteration_at_four_fifths_of_the_final_reward(rewards):
+    curves = pl.DataFrame({"steps": [5, 10, 15, 20], "seconds": [1, 2, 3, 4], "reward/mean": rewards})
     metrics = compare.training_metrics(curves.to_dicts())
     assert (metrics["training/iterations_to_80"], metrics["training/steps_to_80"]) == (3, 15)
 
