@@ -18,6 +18,7 @@ CURVES = {
 }
 CONVERGED = 0.8  # share of the final reward
 FINAL = 0.1  # share of the iterations whose mean is the final reward
+SMOOTHED = 0.02  # share of them, each way, that a reward is averaged over before it counts as converged
 
 
 def training_metrics(rows: Rows) -> Metrics:
@@ -30,6 +31,8 @@ def training_metrics(rows: Rows) -> Metrics:
     if "reward/mean" in curves:
         reward = np.array(curves["reward/mean"])
         final = np.nanmean(reward[-max(1, round(FINAL * len(reward))) :])
+        reach = int(SMOOTHED * len(reward))
+        reward = np.array([np.nanmean(reward[max(0, i - reach) : i + reach + 1]) for i in range(len(reward))])
         good = reward >= final - (1 - CONVERGED) * abs(final)
         # Counted from the worst iteration: in the first ones no robot has had the time to fall.
         worst = 0 if good.all() else int(np.nanargmin(reward))
