@@ -57,5 +57,6 @@ class CorrectionPpo(Ppo, Adaptation):
 def outcomes(walk: TensorDict, period: float) -> TensorDict:
     """What followed each step, in TorchRL's layout. Being put back in the box is a time-out, and a fall is not."""
     reward = period * tracking_reward(walk["command"], walk["next_velocity"], walk["gyro"])
+    reward = reward * ~walk["steadying"]  # or it learns to lean for ever, and be paid for standing
     columns = {"reward": reward, "terminated": walk["fell"], "done": walk["ended"]}
     return TensorDict({key: value[:, None] for key, value in columns.items()}, walk.batch_size)

@@ -48,6 +48,7 @@ class Walk:
         if not np.isfinite(action).all():
             raise UserError("The policy's action is not finite, so it was not sent to the robot.")
         row = {"obs": self.obs, "command": self.command, "velocity": self.velocity, "leg": leg, **choice}
+        row["steadying"] = not braking and self.box.steadying > 0  # it was told to stand because it wobbled
         target = self.controller.target(action)
         # In shoes, some policies run off when they are told to stand. Their legs are then held still.
         is_overdue = self.box.is_unruly or self.remaining <= (1 - OBEYING) * self.braking_steps

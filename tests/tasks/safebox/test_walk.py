@@ -9,6 +9,7 @@ from sinew.conf.adapt import Adapt, Box
 from sinew.conf.errors import UserError
 from sinew.conf.settings import parse
 from sinew.datamodules.walks import LiveWalks, Walks
+from sinew.lightning_modules.adapt.ppo import outcomes
 from sinew.lightning_modules.adapt.shoes import Shoes
 from sinew.tasks.policies.runner import Controller
 from sinew.tasks.robots.driven import DrivenRobot, Reading
@@ -176,3 +177,5 @@ def test_a_robot_that_wobbles_is_told_to_stand_without_exploring_and_then_walks_
     assert batch["wobbled"].nonzero().ravel().tolist() == [99]
     assert not batch["command"][100:128].any() and not batch["explores"][100:128].any()
     assert batch["command"][99].any() and batch["command"][132].any()
+    rewards = outcomes(batch, 0.02)["reward"][:, 0]
+    assert not rewards[100:125].any() and rewards[:100].all() and rewards[135:].all()
